@@ -1,0 +1,38 @@
+"""Settings as frozen dataclasses, so that a name, default and help are written once."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from data_utils.errors import UserError
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    choices: Sequence[str] | None = None,
+    minimum: float | None = None,
+    below: float | None = None,
+) -> Any:
+    """A dataclass field that is also a flag. A tuple default makes a flag that may repeat."""
+    return dataclasses.field(
+        default=default,
+        metadata={"help": help, "choices": choices, "minimum": minimum, "below": below},
+    )
+
+
+def check_settings(settings: Any) -> None:
+    """Refuses values outside a field's choices or range."""
+    for field in dataclasses.fields(settings):
+        value = getattr(settings, field.name)
+        choices, minimum, below = (field.metadata[key] for key in ("choices", "minimum", "below"))
+        if choices is not None and value not in choices:
+            raise UserError(f"--{field.name}={value} must be one of: {', '.join(choices)}")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise UserError(f"--{field.name}={value} must be a finite number")
+        if minimum is not None and value < minimum:
+            raise UserError(f"--{field.name}={value} must be at least {minimum}")
+        if below is not None and value >= below:
+            raise UserError(f"--{field.name}={value} must be below {below}")
