@@ -1,0 +1,1 @@
+"""One module for each file format; `questions`, `facts` and `vectors` choose among them."""

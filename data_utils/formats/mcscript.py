@@ -1,0 +1,95 @@
+"""MCScript's XML: instances, each a text with questions, each with answers."""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from data_utils.errors import UserError
+from data_utils.files import NumberedLines
+from data_utils.formats.question_fields import question_from_mapping
+from data_utils.records import Question
+
+_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": None}
+_EXTERNAL_DOCTYPE = re.compile(r"<!DOCTYPE[^<>\[]*>")
+
+
+def read_mcscript(lines: NumberedLines, name: str) -> Iterator[Question]:
+    root, origins = _parse(lines, name)
+    unread = dict.fromkeys(root.iter("question"))
+    for instance_position, instance in enumerate(root.iter("instance")):
+        texts = instance.findall("text")
+        if len(texts) != 1:
+            raise UserError(f"{origins[instance]}: an <instance> needs exactly one <text>")
+        passage = " ".join("".join(texts[0].itertext()).split())
+        for position, question in enumerate(instance.iter("question")):
+            if question not in unread:
+                raise UserError(f"{origins[question]}: one <instance> is inside another")
+            del unread[question]
+            answers = list(question.iter("answer"))
+            fields = {
+                "id": f"{instance.get('id', instance_position)},{question.get('id', position)}",
+                "passage": passage,
+                "question": _text(question),
+                "choices": [_text(answer) for answer in answers],
+                "answer": _correct_index(answers, origins[question]),
+                "type": question.get("type"),
+            }
+            yield question_from_mapping(fields, origins[question])
+    if unread:
+        raise UserError(f"{origins[next(iter(unread))]}: a <question> must be in an <instance>")
+
+
+def _text(element: Element) -> str:
+    return element.get("text") or element.text or ""
+
+
+def _correct_index(answers: list[Element], origin: str) -> int | None:
+    marks = []
+    for answer in answers:
+        written = answer.get("correct", "")
+        if written.lower() not in _TRUTH:
+            raise UserError(f'{origin}: correct="{written}" must be "True" or "False"')
+        marks.append(_TRUTH[written.lower()])
+    if all(mark is None for mark in marks):
+        return None
+    if marks.count(True) != 1:
+        raise UserError(f'{origin}: one answer must be correct="True", not {marks.count(True)}')
+    return marks.index(True)
+
+
+def _parse(lines: NumberedLines, name: str) -> tuple[Element, dict[Element, str]]:
+    """The document, with names in lower case and without prefixes, and each element's origin."""
+    first_number, first_line = next(lines)
+    document = "\n".join([first_line.lstrip(), *(line for _, line in lines)])
+    # While a DOCTYPE names a file, expat drops unknown entities from attributes without a word.
+    document = _EXTERNAL_DOCTYPE.sub(lambda match: "\n" * match[0].count("\n"), document, count=1)
+    parser = expat.ParserCreate()
+    builder = TreeBuilder()
+    origins: dict[Element, str] = {}
+
+    def here() -> str:
+        return f"{name}:{first_number + parser.CurrentLineNumber - 1}"
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        tidied = {_plain_name(key): value.strip() for key, value in attributes.items()}
+        origins[builder.start(_plain_name(tag), tidied)] = here()
+
+    def refuse_entity(entity: str, *_: object) -> None:
+        raise UserError(f"{here()}: custom XML entities are not read; write out &{entity};")
+
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda tag: builder.end(_plain_name(tag))
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    try:
+        parser.Parse(document, True)
+    except expat.ExpatError as error:
+        cause = f"{expat.ErrorString(error.code)} at column {error.offset + 1}"
+        raise UserError(f"{here()}: not valid XML ({cause})") from None
+    return builder.close(), origins
+
+
+def _plain_name(name: str) -> str:
+    return name.rpartition(":")[2].lower()
