@@ -64,11 +64,20 @@ def load_tagger(name_or_path: str | Path) -> "Language":
 @functools.cache
 def _load(folder: Path) -> "Language":
     import spacy
+    from thinc.api import NumpyOps
 
     try:
-        return spacy.load(folder, exclude=_UNUSED_COMPONENTS)
+        pipeline = spacy.load(folder, exclude=_UNUSED_COMPONENTS)
     except (OSError, ValueError) as error:
         raise UserError(f"cannot load the spaCy pipeline in {folder}: {error}") from None
+    # NumPy's matrix products are faster than those of the BLIS that spaCy ships.
+    ops = NumpyOps(use_blis=False)
+    for _, component in pipeline.pipeline:
+        if model := getattr(component, "model", None):
+            for layer in model.walk():
+                if isinstance(layer.ops, NumpyOps):
+                    layer.ops = ops
+    return pipeline
 
 
 def _fingerprint(path: Path) -> tuple[int, int]:

@@ -1,8 +1,8 @@
 """spaCy's tokens, tags, entity types and lemmas, worked out once for each text."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
@@ -11,10 +11,15 @@ from data_utils.errors import UserError
 from data_utils.spacy_pipeline import load_tagger, pipeline_digest
 from data_utils.text_cache import open_text_cache
 
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+_Annotator = Callable[["Language", list[str]], Iterator[list[str]]]
+
 _FORMAT_VERSION = 1
 # Batches are cut by size, not by count, so that activations stay small for texts of any length.
 _BATCH_CHARACTERS = 10_000
-_COMMIT_CHARACTERS = 300_000
+_COMMIT_CHARACTERS = 200_000
 
 
 class Tagged(NamedTuple):
@@ -28,34 +33,56 @@ class Tagged(NamedTuple):
     lemmas: list[str]
 
 
-def tag_texts(
-    texts: Sequence[str], pipeline: str, *, cache: bool = True, pretokenized: bool = False
-) -> list[Tagged]:
-    """Tags each text. Equal texts share one result, so treat the lists as read-only.
-
-    With `pretokenized`, the tokens are those that white space separates.
-    """
-    name = f"tags-{cache_key(_FORMAT_VERSION, pipeline_digest(pipeline), pretokenized)}.sqlite"
-    results: dict[str, Tagged] = {}
-    with open_text_cache(cache_dir() / name if cache else None) as store:
-        missing = []
-        with store.reading():
-            for text in dict.fromkeys(texts):
-                if (row := store.get(cache_key(text))) is None:
-                    missing.append(text)
-                else:
-                    results[text] = _from_row(row)
-        for rows in _tag_in_groups(missing, pipeline, pretokenized) if missing else ():
-            store.put((cache_key(text), row) for text, row in rows.items())
-            results.update((text, _from_row(row)) for text, row in rows.items())
+def tag_texts(texts: Sequence[str], pipeline: str, *, cache: bool = True) -> list[Tagged]:
+    """Tags each text. Equal texts share one result, so treat the lists as read-only."""
+    results = {
+        text: Tagged(fields[0::4], fields[1::4], fields[2::4], fields[3::4])
+        for text, fields in _annotate(texts, pipeline, _all_fields, cache)
+    }
     return [results[text] for text in texts]
 
 
-def _tag_in_groups(texts: list[str], pipeline: str, pretokenized: bool) -> Iterator[dict[str, str]]:
-    """Each text's cache row, in groups of a few seconds' work."""
+def tag_tokens(sentences: Sequence[Sequence[str]], pipeline: str) -> list[list[str]]:
+    """Only the fine tags, for tokens that hold no white space. This is several times faster."""
+    texts = [" ".join(tokens) for tokens in sentences]
+    results = dict(_annotate(texts, pipeline, _tag_fields, cache=True))
+    return [results[text] for text in texts]
+
+
+def _all_fields(tagger: "Language", texts: list[str]) -> Iterator[list[str]]:
+    # spaCy would make tokens of line ends and double spaces, and they disturb nearby tags.
+    for doc in tagger.pipe((" ".join(text.split()) for text in texts), batch_size=len(texts)):
+        yield [field for t in doc for field in (t.text, t.tag_, t.ent_type_, t.lemma_)]
+
+
+def _tag_fields(tagger: "Language", texts: list[str]) -> Iterator[list[str]]:
     from spacy.tokens import Doc
 
-    tagger = load_tagger(pipeline)
+    docs = (Doc(tagger.vocab, text.split()) for text in texts)
+    unused = ("attribute_ruler", "lemmatizer", "ner")
+    for doc in tagger.pipe(docs, batch_size=len(texts), disable=unused):
+        yield [token.tag_ for token in doc]
+
+
+def _annotate(
+    texts: Sequence[str], pipeline: str, annotator: _Annotator, cache: bool
+) -> Iterator[tuple[str, list[str]]]:
+    """Each distinct text with the annotator's fields, from the cache where it has them."""
+    key = cache_key(_FORMAT_VERSION, pipeline_digest(pipeline), annotator.__name__)
+    with open_text_cache(cache_dir() / f"tags-{key}.sqlite" if cache else None) as store:
+        with store.reading():
+            rows = {text: store.get(cache_key(text)) for text in dict.fromkeys(texts)}
+        yield from ((text, _split_row(row)) for text, row in rows.items() if row is not None)
+        if missing := [text for text, row in rows.items() if row is None]:
+            for group in _annotate_in_groups(missing, load_tagger(pipeline), annotator):
+                store.put((cache_key(text), row) for text, row in group.items())
+                yield from ((text, _split_row(row)) for text, row in group.items())
+
+
+def _annotate_in_groups(
+    texts: list[str], tagger: "Language", annotator: _Annotator
+) -> Iterator[dict[str, str]]:
+    """Each text's cache row, in groups of a few seconds' work."""
     # The entity recogniser steps through a whole batch together, so like lengths are faster.
     texts = sorted(texts, key=len)
     if len(texts[-1]) > tagger.max_length:
@@ -63,31 +90,19 @@ def _tag_in_groups(texts: list[str], pipeline: str, pretokenized: bool) -> Itera
             f"the text that starts {texts[-1][:40]!r} has {len(texts[-1]):,} characters; "
             f"spaCy takes at most {tagger.max_length:,}"
         )
-
-    def make_doc(text: str) -> Doc:
-        # spaCy would make tokens of line ends and double spaces, and they disturb nearby tags.
-        words = text.split()
-        return Doc(tagger.vocab, words) if pretokenized else tagger.make_doc(" ".join(words))
-
     total = sum(map(len, texts))
     with tqdm(desc="Tagging", total=total, unit="char", unit_scale=True, delay=2) as progress:
         for group in _cut(texts, _COMMIT_CHARACTERS):
-            rows = {}
+            rows: dict[str, str] = {}
             for batch in _cut(group, _BATCH_CHARACTERS):
-                docs = tagger.pipe(map(make_doc, batch), batch_size=len(batch))
-                for text, doc in zip(batch, docs, strict=True):
-                    rows[text] = "\t".join(
-                        f"{token.text}\t{token.tag_}\t{token.ent_type_}\t{token.lemma_}"
-                        for token in doc
-                    )
-                progress.update(sum(map(len, batch)))
+                rows.update(zip(batch, map("\t".join, annotator(tagger, batch)), strict=True))
+            progress.update(sum(map(len, group)))
             yield rows
 
 
-def _from_row(row: str) -> Tagged:
+def _split_row(row: str) -> list[str]:
     # Interned, ten million tokens cost a pointer each instead of a string each.
-    fields = list(map(sys.intern, row.split("\t"))) if row else []
-    return Tagged(fields[0::4], fields[1::4], fields[2::4], fields[3::4])
+    return list(map(sys.intern, row.split("\t"))) if row else []
 
 
 def _cut(texts: list[str], characters: int) -> Iterator[list[str]]:
