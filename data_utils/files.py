@@ -108,7 +108,10 @@ def _blocks(entry: Entry) -> Iterator[list[str]]:
                     lines.pop()
                 if not is_text(block):
                     number = lines_read + [*map(is_text, lines)].index(False) + 1
-                    raise UserError(f"{name}:{number}: this is not UTF-8 text; save it as UTF-8")
+                    raise UserError(
+                        f"{name}:{number}: found a NUL, or bytes that are not UTF-8; "
+                        "save the file as UTF-8 text"
+                    )
                 lines_read += len(lines)
                 if len(lines[-1]) > MAX_LINE_CHARACTERS:
                     raise UserError(

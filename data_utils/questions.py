@@ -43,7 +43,7 @@ def _read_any_format(path: str) -> Iterator[Question]:
         return read_json_lines(lines, name)
     if first.startswith("<"):
         return read_mcscript(lines, name)
-    if re.match(r"\d+ ", first):
+    if re.match(r"\d+[ \xa0]", first):
         return read_cbt(lines, name)
     if first.count("\t") >= _FEWEST_MCTEST_TABS:
         return read_mctest(lines, name)

@@ -16,7 +16,7 @@ def read_cbt(lines: NumberedLines, name: str) -> Iterator[Question]:
     passage = ""
     count = number = 0
     for number, line in lines:
-        label, _, text = line.strip().partition(" ")
+        label, _, text = line.strip().replace("\xa0", " ").partition(" ")
         if not label:
             continue
         if label != str(len(sentences) + 1):

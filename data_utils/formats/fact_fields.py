@@ -33,7 +33,7 @@ def relation_name(written: str) -> str:
 
 def node_text(written: str) -> str:
     """`ice cream` for `Ice_Cream`, or for `/c/en/ice_cream/n/wn/food`."""
-    text = written.strip().lower()
+    text = written.strip().lower().replace("’", "'")
     if text.startswith(ENGLISH_PREFIX):
         text = text.split("/", 4)[3]
     return unicodedata.normalize("NFC", " ".join(text.replace("_", " ").split()))

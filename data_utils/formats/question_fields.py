@@ -74,8 +74,8 @@ def letter_index(letter: object, origin: str) -> int:
 
 
 def tidy(text: str) -> str:
-    """The text without surrounding space, and with accents in their composed form."""
-    return unicodedata.normalize("NFC", text.strip())
+    """The text with no space around it, no no-break spaces, and accents in composed form."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def _known_fields(mapping: object, origin: str) -> dict[str, Any]:

@@ -53,13 +53,15 @@ def _rows(lines: NumberedLines, layout: Layout, name: str) -> Iterator[tuple[int
             continue
         # A quoted cell may go on over later lines, which the csv reader then takes.
         rest = (text + "\n" for _, text in itertools.chain([(number, line)], lines))
-        unclosed = UserError(f'{name}:{number}: a cell opens with " and does not close')
+        unclosed = UserError(
+            f'{name}:{number}: a cell opens with " and does not close before the next row'
+        )
         try:
             cells = next(split_cells(rest, delimiter))
         except csv.Error:
             raise unclosed from None
         swallowed = (text for cell in cells for text in cell.split("\n")[1:])
-        if any(text.count(delimiter) >= layout.width - 1 for text in swallowed):
+        if any(text.count(delimiter) >= max(layout.columns) for text in swallowed):
             raise unclosed
         yield number, cells
 

@@ -1,0 +1,157 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from data_utils.errors import UserError
+from data_utils.facts import read_facts, write_facts
+from data_utils.records import Fact
+
+FACTS = [Fact("AtLocation", "dog", "dog house"), Fact("IsA", "café", "cook's place")]
+CSV = "AtLocation,dog,dog house\nIsA,café,cook's place\n"
+HEADER = "relation,subject,object\n"
+
+
+def edge(relation, start, end, dataset="/d/conceptnet/4/en", weight=1.0):
+    details = json.dumps({"dataset": dataset, "surfaceText": '"weight": 9', "weight": weight})
+    return f"/a/[/r/{relation}/,{start}/,{end}/]\t/r/{relation}\t{start}\t{end}\t{details}\n"
+
+
+DUMP = "".join(
+    [
+        edge("UsedFor", "/c/en/ice_axe/n/wn/artifact", "/c/en/climb/v", weight=2.0),
+        edge("UsedFor", "/c/en/ice_axe", "/c/en/climb"),
+        edge("IsA", "/c/en/dog", "/c/en/pet", weight=0.5),
+        edge("PartOf", "/c/en/wing/n", "/c/en/bird/n", "/d/wordnet/3.1"),
+        edge("dbpedia/genre", "/c/en/bach", "/c/en/baroque", "/d/dbpedia/en"),
+        edge("Synonym", "/c/en/test/n", "/c/en/test/v"),
+        edge("Synonym", "/c/fr/chien", "/c/en/dog"),
+        edge("Synonym", "/c/en/dog", "/c/enm/dogge"),
+        edge("ExternalURL", "/c/en/dog", "http://example.org/c/en/hound"),
+    ]
+)
+AXE, DOG = Fact("UsedFor", "ice axe", "climb"), Fact("IsA", "dog", "pet")
+WING, BACH = Fact("PartOf", "wing", "bird"), Fact("genre", "bach", "baroque")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text, *options):
+        (tmp_path / "f.csv").write_bytes(text.encode())
+        return list(read_facts(str(tmp_path / "f.csv"), *options))
+
+    return write_and_read
+
+
+@pytest.mark.parametrize(
+    ("source", "min_weight", "facts"),
+    [
+        ("all", 0, [AXE, DOG, WING, BACH]),
+        ("all", 1, [AXE, WING, BACH]),
+        ("all", 2, [AXE]),
+        ("CN5All", 0, [AXE, DOG]),
+        ("CN5WN3", 0, [WING]),
+        ("CN5Sel", 0, [AXE]),
+    ],
+)
+def test_sources_are_cut_from_the_dump(read, source, min_weight, facts):
+    assert read(DUMP, source, min_weight) == facts
+
+
+def test_sources_of_a_triple_file(read):
+    assert read(CSV, "CN5All", 2.0) == FACTS
+    assert read(CSV, "CN5Sel") == FACTS[:1]
+    with pytest.raises(UserError, match="CN5WN3 can be cut only from"):
+        read(CSV, "CN5WN3")
+    with pytest.raises(UserError, match="unknown knowledge source"):
+        read(CSV, "CN4")
+
+
+def test_a_weight_column_is_used(read):
+    text = "relation;subject;object;weight\nIsA;dog;pet;1,5\nPartOf;wing;bird;0.5\n"
+    assert read(text, "all", 1.0) == [DOG]
+    with pytest.raises(UserError, match=r"f\.csv:3: the weight 'high'"):
+        read(text.replace("0.5", "high"), "all", 1.0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV + CSV,
+        CSV.replace(",", "\t"),
+        "\ufeffsep=;\r\n" + CSV.replace(",", ";").replace("\n", "\r\n"),
+        "My facts,,\n,,\n" + HEADER.upper() + CSV.replace("\n", "\n,,\n\n"),
+        "My facts\n" + CSV,
+        "# from a, b, c\n" + CSV + "# that is, all, for, now\n",
+        HEADER + CSV + HEADER + CSV,
+        CSV.replace(",", " , "),
+        CSV.replace("\n", ",1.0\n"),
+        CSV.replace("AtLocation", "atlocation").replace("IsA", "is a"),
+        CSV.replace("AtLocation,dog", "/r/AtLocation,/c/en/dog/n"),
+        CSV.replace("dog house", "Dog_House").replace("é", "e\u0301").replace("'", "’"),
+        CSV.replace("dog house", ' "dog\nhouse" '),
+        ",Object,source,Subject,Relation\n1,dog house,x,dog,AtLocation\n2,cook's place,,café,IsA",
+    ],
+)
+def test_tables_as_people_save_them(read, text):
+    assert read(text) == FACTS
+
+
+def test_other_relations_and_other_delimiters_inside_cells_are_kept(read):
+    assert read("Lives in\ta, b, c\td; e\n") == [Fact("Lives in", "a, b, c", "d; e")]
+
+
+def test_a_skipped_title_is_reported(read, monkeypatch):
+    warnings = []
+    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *at: warnings.append(text % at))
+    read("My facts\n" + CSV)
+    assert warnings[0].endswith("f.csv:1: skipped as a title")
+
+
+BAD_FILES = {
+    " the file is empty": "",
+    "1: the relations are in column 2": "dog,AtLocation,house\ncat,is a,pet\n",
+    "1: expected a relation": "IsA dog pet\n",
+    "1: the object is missing": "IsA,dog\n" + CSV,
+    "3: the subject is missing": CSV + "IsA,_,pet\n",
+    "3: found 4 cells, not 3": CSV + "IsA,washington, dc,city\n",
+    "2: a cell opens with": HEADER + 'IsA,dog,"pet\n' + CSV,
+    "1: this header lacks a column": "relation,subject,thing\n" + CSV,
+    "1: two columns are named 'object'": "relation,subject,object,object\n" + CSV,
+    "3: this header orders": CSV + "subject,relation,object\ndog,IsA,pet\n",
+    "9: expected ConceptNet's five": DUMP[:-10],
+    '1: the last column needs a "dataset"': DUMP.replace("dataset", "set"),
+}
+
+
+@pytest.mark.parametrize("message", BAD_FILES)
+def test_bad_input_is_refused_with_its_place(read, message):
+    with pytest.raises(UserError, match=rf"f\.csv:{message}"):
+        read(BAD_FILES[message])
+
+
+NODES = st.lists(st.text("aé\"',;#|", min_size=1, max_size=3), min_size=1, max_size=2).map(" ".join)
+ANY_FACT = st.builds(Fact, st.sampled_from(["IsA", "genre", "my rel"]), NODES, NODES)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(ANY_FACT, unique=True, max_size=4), st.sampled_from(["f.tsv", "f.tsv.gz"]))
+def test_written_facts_are_read_back(tmp_path_factory, facts, name):
+    path = tmp_path_factory.getbasetemp() / name
+    write_facts(facts, path)
+    assert list(read_facts(str(path))) == facts
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.sampled_from([CSV, HEADER + CSV, DUMP]), st.data())
+def test_an_edited_file_is_read_or_refused(tmp_path_factory, text, data):
+    start = data.draw(st.integers(0, len(text)))
+    end = start + data.draw(st.integers(0, 20))
+    insert = data.draw(st.text('\t\n ",;_/#a', max_size=4))
+    path = tmp_path_factory.getbasetemp() / "edited.csv"
+    path.write_bytes((text[:start] + insert + text[end:]).encode())
+    try:
+        assert all(map(all, read_facts(str(path))))
+    except UserError as error:
+        assert "edited.csv" in str(error)
