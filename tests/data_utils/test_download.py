@@ -1,0 +1,97 @@
+import gzip
+import hashlib
+import http.server
+import threading
+
+import pytest
+import requests
+
+from data_utils import download
+from data_utils.command import run_command
+from data_utils.download import Remote, Settings, fetch
+from data_utils.errors import UserError
+
+BODY = gzip.compress(b"some data\n" * 100)
+# A path's status, stated length and body.
+REPLIES = {
+    "/whole": (200, len(BODY), BODY),
+    "/cut": (200, len(BODY), BODY[:20]),
+    "/cut_without_length": (200, None, BODY[:20]),
+    "/empty": (200, None, b""),
+    "/login": (200, None, b"<html>Log in</html>"),
+    "/gone": (404, 0, b""),
+}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requested.append(self.path)
+        status, length, body = REPLIES[self.path]
+        self.send_response(status)
+        if length is not None:
+            self.send_header("Content-Length", str(length))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    """A loopback server, which also takes the place of every real address."""
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requested = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(download, "DATA_SETS", {"cbt": [Remote(f"{server.url}/whole", "a.gz")]})
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_the_command_downloads_once_and_prints_the_path(server, tmp_path, capsys):
+    for _ in range(2):
+        run_command(download.main, Settings, "NAME...", ["cbt", f"--data_dir={tmp_path}/new"])
+        assert capsys.readouterr().out == f"{tmp_path}/new/a.gz\n"
+    assert (tmp_path / "new/a.gz").read_bytes() == BODY
+    assert server.requested == ["/whole"]
+
+
+@pytest.mark.parametrize(
+    ("path", "file", "message"),
+    [
+        ("/cut", "a.gz", "broke off"),
+        ("/cut_without_length", "a.tgz", "not a whole archive"),
+        ("/empty", "a.gz", "not a whole archive"),
+        ("/login", "a.zip", "not a whole archive"),
+        ("/gone", "a.gz", "404"),
+    ],
+)
+def test_a_failed_download_leaves_no_file(server, tmp_path, path, file, message):
+    with pytest.raises(UserError, match=message):
+        fetch(Remote(server.url + path, file), tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_known_checksum_is_enforced(server, tmp_path):
+    sha256 = hashlib.sha256(BODY).hexdigest()
+    with pytest.raises(UserError, match="expected checksum"):
+        fetch(Remote(f"{server.url}/login", "d/a.xml", sha256), tmp_path)
+    assert fetch(Remote(f"{server.url}/whole", "d/a.xml", sha256), tmp_path).read_bytes() == BODY
+
+
+def test_being_offline_is_explained(server, tmp_path, monkeypatch):
+    def offline(*_, **__):
+        raise requests.ConnectionError
+
+    monkeypatch.setattr(requests, "get", offline)
+    with pytest.raises(UserError, match=r"(?s)offline.*save it as .*a\.gz"):
+        fetch(Remote(f"{server.url}/whole", "a.gz"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [([], "choose from: cbt"), (["cbt", "squad"], "unknown data set 'squad'"), (["race"], "form")],
+)
+def test_names_that_cannot_be_downloaded(server, tmp_path, names, message):
+    with pytest.raises(UserError, match=message):
+        download.main(Settings(str(tmp_path)), names)
+    assert not server.requested
