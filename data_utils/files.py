@@ -102,8 +102,9 @@ def _blocks(entry: Entry) -> Iterator[list[str]]:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
         try:
             while block := text.read(block_characters) + text.readline(MAX_LINE_CHARACTERS + 1):
-                # Files joined with `cat` have byte-order marks in the middle.
-                lines = block.replace("\n\ufeff", "\n").removeprefix("\ufeff").split("\n")
+                lines = block.split("\n")
+                if "\ufeff" in block:  # Files joined with `cat` keep their byte-order marks.
+                    lines = [line.removeprefix("\ufeff") for line in lines]
                 if block.endswith("\n"):
                     lines.pop()
                 if not is_text(block):

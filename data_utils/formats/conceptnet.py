@@ -24,6 +24,8 @@ def read_dump(
     """The edges between two different English terms, from data sets with the given prefix."""
     relation_of, node_of = functools.cache(relation_name), functools.lru_cache(1 << 17)(node_text)
     for number, line in lines:
+        if ENGLISH_PREFIX not in line and line.endswith("}"):
+            continue  # Most of the dump, so it is not even split.
         fields = line.split("\t")
         if len(fields) != 5 or not fields[4].rstrip().endswith("}"):
             if not line.strip():
