@@ -12,7 +12,7 @@ from data_utils.treebank import split_sentences, tokenize
 
 Book = list[list[str]]
 
-_TITLE_LINE = re.compile(r"^\s*_BOOK_TITLE_.*", re.MULTILINE)
+_TITLE_LINE = re.compile(r"^[ \t]*_BOOK_TITLE_.*", re.MULTILINE)
 _TOKENIZED_LINE_END = re.compile(r"\s(?:[.!?]|''?)$")
 _HEADER_END = re.compile(
     r"^[* \t]*(?:START OF TH(?:E|IS) PROJECT GUTENBERG(?:[^*]{0,200}\*+|.*)"
@@ -33,22 +33,27 @@ def read_books(path: str) -> list[Book]:
     }
     if not files:
         raise UserError(f"{path}: no .txt files there")
-    return [book for name in sorted(files) for book in files[name]]
+    books = [book for name in sorted(files) for book in files[name]]
+    if not books:
+        raise UserError(f"{path}: it is empty, or holds only a licence")
+    return books
 
 
 def _parse(text: str) -> list[Book]:
-    """A file's books. A tokenised file has a `_BOOK_TITLE_` line before each."""
-    if _is_tokenized(text):
-        books = [[line.split() for line in part.split("\n")] for part in _TITLE_LINE.split(text)]
-    else:
-        books = [split_sentences(tokenize(body)) for body in _without_licences(text)]
+    """A file's books. If it has several, a `_BOOK_TITLE_` line comes before each."""
+    books: list[Book] = []
+    for part in _TITLE_LINE.split(text):
+        if _is_tokenized(part):
+            books.append([line.split() for line in part.split("\n")])
+        else:
+            books += [split_sentences(tokenize(body)) for body in _without_licences(part)]
     books = [[list(map(sys.intern, tokens)) for tokens in book if tokens] for book in books]
     return [book for book in books if book]
 
 
 def _is_tokenized(text: str) -> bool:
     """Whether most lines end in a stop or a quote mark that stands apart, as no prose does."""
-    lines = [line for line in map(str.strip, _TITLE_LINE.sub("", text).split("\n")) if line]
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
     return 2 * sum(bool(_TOKENIZED_LINE_END.search(line[-3:])) for line in lines) > len(lines)
 
 

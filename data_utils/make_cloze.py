@@ -50,7 +50,7 @@ def main(settings: ClozeSettings) -> None:
         raise UserError(
             f"{source}: no {settings.word_class} question can be made. One needs "
             f"{STORY_SENTENCES + 1} sentences in a row, the last of which repeats a word of that "
-            f"class; the longest book has {max(map(len, books), default=0)} sentences"
+            f"class; the longest book has {max(map(len, books))} sentences"
         )
     generator = random.Random(settings.seed)
     chosen = generator.sample(blanks, min(settings.max_questions or len(blanks), len(blanks)))
