@@ -66,6 +66,7 @@ def run_command(
         print(_help(main, settings_type, positional))
         return
     _log_to_stderr()
+    settings: Any
     try:
         settings, rest = parse_settings(settings_type, words)
         if positional:
@@ -90,7 +91,9 @@ def _define_flags(settings_type: Any) -> flags.FlagValues:
     for field in dataclasses.fields(settings_type):
         name, default, text = field.name, field.default, field.metadata["help"]
         if choices := field.metadata["choices"]:
-            flags.DEFINE_enum(name, default, list(choices), text, values, case_sensitive=False)
+            parser = flags.EnumParser(choices, case_sensitive=False)
+            listed = f"{text} One of: {', '.join(filter(None, choices))}."
+            flags.DEFINE(parser, name, default, listed, values, flags.ArgumentSerializer())
         else:
             _DEFINE_BY_TYPE[type(default)](name, default, text, flag_values=values)
     return values

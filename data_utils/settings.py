@@ -36,3 +36,9 @@ def check_settings(settings: Any) -> None:
             raise UserError(f"--{field.name}={value} must be at least {minimum}")
         if below is not None and value >= below:
             raise UserError(f"--{field.name}={value} must be below {below}")
+
+
+def inherit(owner: Any, name: str, default: Any) -> Any:
+    """Another dataclass's setting, with its help and range, under a new default."""
+    (field,) = (field for field in dataclasses.fields(owner) if field.name == name)
+    return dataclasses.field(default=default, metadata=field.metadata)

@@ -1,0 +1,65 @@
+"""The Knowledgeable Reader's settings. The defaults are the paper's."""
+
+from dataclasses import dataclass
+
+from data_utils.errors import UserError
+from data_utils.settings import inherit, setting
+from knreader_tf.baseline import most_frequent_candidate
+from reader_core.config import ModelOptions, TrainingConfig
+from reader_core.reader import Package
+
+INTERACTIONS = ("d_q", "dplus_q", "d_qplus", "dplus_qplus")
+"""Story (D) against question (Q), each plain or with knowledge (plus), in the order of w1 to w4."""
+CBT_CANDIDATES = 10
+
+
+@dataclass(frozen=True)
+class Config(TrainingConfig):
+    knowledge_source: str = inherit(TrainingConfig, "knowledge_source", "CN5Sel")
+    clip_value: float = inherit(TrainingConfig, "clip_value", 10.0)
+    embedding_steps: int = inherit(TrainingConfig, "embedding_steps", 8000)
+
+    num_facts: int = setting(
+        50, "Facts in memory for ten choices; each choice gets a tenth.", minimum=0, below=1001
+    )
+    memory: str = setting(
+        "subj_obj", "The memory's key and value.", choices=("subj_obj", "obj_obj")
+    )
+    gamma: float = setting(0.5, "The share of context in an enriched vector.", minimum=0)
+    d_q: bool = setting(True, "Score the plain story against the plain question.")
+    dplus_q: bool = setting(True, "Score the enriched story against the plain question.")
+    d_qplus: bool = setting(True, "Score the plain story against the enriched question.")
+    dplus_qplus: bool = setting(True, "Score the enriched story against the enriched question.")
+    softmax: str = setting(
+        "positions",
+        "Softmax over the candidates' positions and then sum, or sum and then softmax.",
+        choices=("positions", "candidates"),
+    )
+    min_word_count: int = setting(5, "Rarer training words are unknown words.", minimum=1)
+    random_unknowns: bool = setting(True, "Draw the unknown tokens afresh for each example.")
+
+    token_features: bool = setting(
+        False, "Mark capitalised tokens, and story words that the question holds."
+    )
+    hide_names: float = setting(
+        0.0, "Chance of making a name an unknown word in training.", minimum=0, below=1.001
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.num_facts % CBT_CANDIDATES:
+            raise UserError(f"--num_facts={self.num_facts} must be a multiple of {CBT_CANDIDATES}")
+        if not self.interactions():
+            raise UserError(f"at least one of --{', --'.join(INTERACTIONS)} must be on")
+
+    def interactions(self) -> list[str]:
+        return [name for name in INTERACTIONS if getattr(self, name)]
+
+
+PACKAGE = Package(
+    "knreader_tf",
+    Config,
+    ModelOptions,
+    "flags/knreader/sample.cfg",
+    {"most_frequent_candidate": most_frequent_candidate},
+)

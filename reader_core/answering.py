@@ -1,0 +1,135 @@
+"""Text to answers in one graph, for one model or an ensemble. Exports hold this same graph."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from reader_core.featurizer import NO_FACT, Encoded, Features
+from reader_core.ops import run_model
+from reader_core.reader import Reader
+from reader_core.texts import FIRST_CHOICE, Texts
+from reader_core.trained import Trained
+
+_GROUP_QUESTIONS = 64
+_GROUP_BYTES = 250_000
+_ANNOTATION_GROWTH = 4
+"""Roughly how much longer a text is with its annotations."""
+
+
+def answer(
+    reader: Reader,
+    runs: Sequence[Trained],
+    texts: Texts,
+    left_out: tf.Tensor,
+    *,
+    annotated: bool,
+    most_facts: int,
+) -> Features:
+    """`answer_index`, `probabilities`, `error` and, if `most_facts`, `facts` and `fact_weights`.
+
+    The batch is worked through in groups of like length, so that little is padded and one long
+    passage does not swell the rest. A bad example has index -1 and probabilities of 0.
+    """
+    count, columns = tf.unstack(tf.shape(texts.strings))
+    sizes, order = tf.math.top_k(tf.reduce_sum(tf.strings.length(texts.strings), 1), count)
+    budget = _GROUP_BYTES * (_ANNOTATION_GROWTH if annotated else 1)
+    kinds = {"answer_index": (tf.int32, []), "error": (tf.string, [])}
+    kinds["probabilities"] = (tf.float32, [None])
+    if most_facts:
+        kinds |= {"facts": (tf.string, [most_facts]), "fact_weights": (tf.float32, [most_facts])}
+
+    def answer_group(
+        number: tf.Tensor, start: tf.Tensor, stores: dict[str, tf.TensorArray]
+    ) -> tuple[tf.Tensor, tf.Tensor, dict[str, tf.TensorArray]]:
+        rows = order[start : start + _GROUP_QUESTIONS]
+        most = budget // tf.maximum(sizes[start], 1)
+        if reader.reads_per_choice:
+            most //= tf.maximum(tf.reduce_max(tf.gather(texts.choice_counts, rows)), 1)
+        rows = rows[: tf.maximum(most, 1)]
+        counts = tf.gather(texts.choice_counts, rows)
+        width = FIRST_CHOICE + tf.maximum(tf.reduce_max(counts), 1)
+        group = Texts(tf.gather(texts.strings, rows)[:, :width], counts)
+        results = _answer_group(
+            reader, runs, group, tf.gather(left_out, rows), annotated, most_facts
+        )
+        padding = tf.maximum(columns - width, 0)
+        results["probabilities"] = tf.pad(results["probabilities"], [[0, 0], [0, padding]])
+        stores = {name: store.write(number, results[name]) for name, store in stores.items()}
+        return number + 1, start + tf.size(rows), stores
+
+    stores = {
+        name: tf.TensorArray(dtype, 0, True, element_shape=[None, *shape], infer_shape=False)
+        for name, (dtype, shape) in kinds.items()
+    }
+    _, _, stores = tf.while_loop(
+        lambda _, start, __: start < count, answer_group, (0, 0, stores), parallel_iterations=2
+    )
+    ranks = tf.math.invert_permutation(order)
+    return {name: tf.gather(store.concat(), ranks) for name, store in stores.items()}
+
+
+def combine(probabilities: tf.Tensor, votes: bool) -> tuple[tf.Tensor, tf.Tensor]:
+    """An ensemble's answers and mean probabilities, from `[members, batch, choices]`."""
+    mean = tf.reduce_mean(probabilities, 0)
+    merit = mean
+    if votes:
+        ballots = tf.reduce_sum(tf.one_hot(tf.argmax(probabilities, 2), tf.shape(mean)[1]), 0)
+        merit = tf.where(ballots == tf.reduce_max(ballots, 1, keepdims=True), mean, -1.0)
+    return tf.argmax(merit, 1, output_type=tf.int32), mean
+
+
+def strongest_facts(facts: tf.Tensor, weights: tf.Tensor, most: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each example's `most` heaviest facts, with a repeated fact's weights summed."""
+    batch, width = tf.unstack(tf.shape(facts))
+    keys = (
+        tf.cast(facts, tf.int64) * tf.cast(batch, tf.int64)
+        + tf.range(batch, dtype=tf.int64)[:, None]
+    )
+    _, which = tf.unique(tf.reshape(keys, [-1]))
+    places = tf.range(batch * width)
+    firsts = tf.gather(tf.math.unsorted_segment_min(places, which, batch * width), which)
+    sums = tf.math.unsorted_segment_sum(tf.reshape(weights, [-1]), firsts, batch * width)
+    listed = tf.reshape(firsts == places, [batch, width]) & (facts != NO_FACT)
+    merit = tf.where(listed, tf.reshape(sums, [batch, width]), -1.0)
+    top, columns = tf.math.top_k(tf.pad(merit, [[0, 0], [0, most]], constant_values=-1.0), most)
+    chosen = tf.gather(tf.pad(facts, [[0, 0], [0, most]]), columns, batch_dims=1)
+    return tf.where(top >= 0, chosen, NO_FACT), tf.maximum(top, 0.0)
+
+
+def _answer_group(
+    reader: Reader,
+    runs: Sequence[Trained],
+    texts: Texts,
+    left_out: tf.Tensor,
+    annotated: bool,
+    most_facts: int,
+) -> Features:
+    encodings: dict[int, tuple[Encoded, Features]] = {}
+    members = []
+    for run in runs:
+        if id(run.featurizer) not in encodings:
+            encoded = run.featurizer.encode(texts, left_out, annotated)
+            encodings[id(run.featurizer)] = encoded, run.featurizer.model_inputs(encoded.features)
+        encoded, inputs = encodings[id(run.featurizer)]
+        members.append((encoded.features | inputs, run_model(run.model, inputs, training=False)))
+    each = tf.stack([outputs["probabilities"] for _, outputs in members])
+    answers, probabilities = combine(each, reader.votes)
+    good = encoded.errors == ""
+    results = {
+        "answer_index": tf.where(good, answers, -1),
+        "probabilities": tf.where(good[:, None], probabilities, 0.0),
+        "error": encoded.errors,
+    }
+    if most_facts:
+        facts, weights = [], []
+        for run, (inputs, outputs) in zip(runs, members, strict=True):
+            weighed = reader.weigh_facts(run.config, inputs, outputs, answers)
+            numbers, top = strongest_facts(*weighed, most_facts)
+            facts.append(run.featurizer.fact_texts(tf.where(good[:, None], numbers, NO_FACT)))
+            weights.append(tf.where(good[:, None], top, 0.0))
+        # The evidence is that of the member most sure of the ensemble's answer.
+        support = tf.gather(tf.transpose(each, [1, 2, 0]), answers, batch_dims=1)
+        surest = tf.argmax(support, 1)
+        results["facts"] = tf.gather(tf.stack(facts, 1), surest, batch_dims=1)
+        results["fact_weights"] = tf.gather(tf.stack(weights, 1), surest, batch_dims=1)
+    return results

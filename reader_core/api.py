@@ -1,0 +1,58 @@
+"""`load` and `train`, as each reader's package offers them."""
+
+from pathlib import Path
+from typing import Any
+
+from data_utils.errors import UserError
+from data_utils.settings import check_settings
+from reader_core.bundled import model_paths
+from reader_core.config import ModelOptions, TrainingConfig
+from reader_core.predictor import Predictor
+from reader_core.reader import Package
+from reader_core.runtime import start_tensorflow
+from reader_core.serving_format import changed_options, find_export
+
+
+def load(package: Package, options: ModelOptions) -> Predictor:
+    check_settings(options)
+    if options.model.lower().startswith(("http://", "https://")):
+        from reader_core.client import ServerPredictor
+
+        _refuse_changes(package, options, "a server")
+        return ServerPredictor(options.model, options.timeout)
+    paths = model_paths(package, options.model)
+    if exports := [export for path in paths if (export := find_export(Path(path)))]:
+        if len(paths) > 1:
+            raise UserError("an ensemble is made of run folders; export them together instead")
+        _refuse_changes(package, options, "an export")
+        start_tensorflow(options.threads)
+        from reader_core.export_predictor import ExportPredictor
+
+        return ExportPredictor(package, exports[0])
+    reader = package.reader(options.threads)
+    from reader_core.run_predictor import RunPredictor
+    from reader_core.trained import open_runs
+
+    return RunPredictor(reader, open_runs(reader, paths, options))
+
+
+def train(package: Package, config: TrainingConfig) -> dict[str, Any]:
+    reader = package.reader(config.threads)
+    from reader_core import trainer
+
+    return trainer.train(reader, config)
+
+
+def export(package: Package, options: ModelOptions, export_dir: str | Path) -> Path:
+    paths = model_paths(package, options.model)
+    reader = package.reader(options.threads)
+    from reader_core.export import write_export
+    from reader_core.trained import open_runs
+
+    # The fast recurrence is plain ops; Keras's layers would bring cuDNN along from a GPU.
+    return write_export(reader, open_runs(reader, paths, options, "fast"), Path(export_dir))
+
+
+def _refuse_changes(package: Package, options: ModelOptions, kind: str) -> None:
+    if changed := changed_options(package, options):
+        raise UserError(f"--{changed[0]} cannot change {kind}; give it to the export command")

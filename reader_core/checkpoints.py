@@ -1,0 +1,115 @@
+"""Saves and restores a run's progress. Each file is replaced whole, the best weights first."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from data_utils.errors import UserError
+from reader_core.arrays import Arrays, DamagedFile, load_arrays, save_arrays, strings
+from reader_core.run_folder import RunFolder, write_text
+from reader_core.steps import Steps
+from reader_core.weights import assign_all, values_of
+
+
+@dataclass
+class Progress:
+    """With the weights and optimizer, all that a run needs to go on: draws depend on the step."""
+
+    step: int = 0
+    examples: int = 0
+    train_seconds: float = 0.0
+    loss_sum: float = 0.0
+    """Since the last evaluation."""
+    evaluations: list[dict[str, Any]] = field(default_factory=list)
+
+    def last_evaluated_step(self) -> int:
+        return self.evaluations[-1]["step"] if self.evaluations else 0
+
+    def evaluations_since_best(self) -> int:
+        accuracies = [evaluation["dev_accuracy"] for evaluation in self.evaluations]
+        return len(accuracies) - 1 - int(np.argmax(accuracies)) if accuracies else 0
+
+    def record(self, dev_accuracy: float) -> None:
+        self.evaluations.append(
+            {
+                "step": self.step,
+                "examples": self.examples,
+                "train_seconds": round(self.train_seconds, 2),
+                "loss": self.loss_sum / (self.step - self.last_evaluated_step()),
+                "dev_accuracy": dev_accuracy,
+            }
+        )
+        self.loss_sum = 0.0
+
+
+class Checkpoints:
+    """Only the chief writes; every worker reads."""
+
+    def __init__(self, folder: RunFolder, steps: Steps, writes: bool) -> None:
+        self._folder, self._steps, self._writes = folder, steps, writes
+        self._state = {**steps.weights, **steps.optimizer.state()}
+        self.best: Arrays = load_arrays(folder.best_file) if folder.best_file.exists() else {}
+
+    def restore(self) -> Progress:
+        path = self._folder.state_file
+        try:
+            stored = load_arrays(path)
+        except DamagedFile as error:
+            raise UserError(
+                f"{error}. The best weights are a file of their own, which --model and --init_from "
+                f"still read. Delete {path.name} to train again from step 0; the best weights "
+                "stay until they are beaten."
+            ) from None
+        assign_all(self._state, stored, path)
+        progress = Progress(**json.loads(stored["progress"][0]))
+        self._write_metrics(progress)
+        return progress
+
+    def save(self, progress: Progress) -> None:
+        state = self._finite(values_of(self._state), progress.step)
+        if self._writes:
+            state["progress"] = strings([json.dumps(dataclasses.asdict(progress))])
+            save_arrays(self._folder.state_file, state)
+        self._write_metrics(progress)
+
+    def keep_if_best(self, step: int, dev_accuracy: float) -> None:
+        if self.best and dev_accuracy <= self.best["dev_accuracy"]:
+            return
+        weights = self._finite(values_of(self._steps.weights), step)
+        self.best = {**weights, "step": np.array(step), "dev_accuracy": np.array(dev_accuracy)}
+        if self._writes:
+            save_arrays(self._folder.best_file, self.best)
+
+    def write_events(self, evaluation: dict[str, Any]) -> None:
+        if not self._writes:
+            return
+        try:
+            writer = tf.summary.create_file_writer(str(self._folder.events_folder))
+            with writer.as_default(step=evaluation["step"]):
+                for name in ("loss", "dev_accuracy"):
+                    tf.summary.scalar(name, evaluation[name])
+            writer.close()
+        except tf.errors.OpError as error:
+            raise UserError(f"cannot write {self._folder.events_folder}: {error.message}") from None
+
+    def _write_metrics(self, progress: Progress) -> None:
+        if self._writes:
+            lines = (json.dumps(evaluation) + "\n" for evaluation in progress.evaluations)
+            write_text(self._folder.metrics_file, "".join(lines))
+
+    @staticmethod
+    def _finite(values: Arrays, step: int) -> Arrays:
+        if not all(np.isfinite(array).all() for array in values.values()):
+            raise diverged(step)
+        return values
+
+
+def diverged(step: int) -> UserError:
+    return UserError(
+        f"the loss or the weights became NaN or infinite at step {step}. The best weights so far "
+        "are kept. Try a lower --learning_rate in another --run_dir."
+    )

@@ -1,0 +1,60 @@
+"""Facts as arrays, which a reader then indexes in its own way."""
+
+import collections
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from data_utils.lexicon import lemma_table, stop_words
+from data_utils.records import Fact
+from reader_core.arrays import Arrays, strings
+
+_log = logging.getLogger(__name__)
+
+LEXICON_NAMES = ("lemma_forms", "lemmas", "stop_words")
+
+
+def lexicon_arrays() -> Arrays:
+    """Lemmas and stop words. A run keeps its own copy, so library updates cannot change it."""
+    table = lemma_table()
+    return dict(
+        zip(LEXICON_NAMES, map(strings, (table, table.values(), stop_words())), strict=True)
+    )
+
+
+def fact_arrays(facts: Iterable[Fact]) -> Arrays:
+    """`relations`, `nodes`, and `triples` of indices into them, in the order given."""
+    relations: dict[str, int] = {}
+    nodes: dict[str, int] = {}
+    triples = [
+        (
+            relations.setdefault(relation, len(relations)),
+            nodes.setdefault(subject, len(nodes)),
+            nodes.setdefault(object_, len(nodes)),
+        )
+        for relation, subject, object_ in dict.fromkeys(facts)
+    ]
+    return {
+        "relations": strings(relations),
+        "nodes": strings(nodes),
+        "triples": np.array(triples, np.int32).reshape(-1, 3),
+    }
+
+
+def facts_of(knowledge: Arrays) -> Iterator[Fact]:
+    relations, subjects, objects = knowledge["triples"].T
+    nodes = knowledge["nodes"]
+    return map(Fact, knowledge["relations"][relations], nodes[subjects], nodes[objects])
+
+
+def report_unknown_relations(knowledge: Arrays, known: Sequence[str] | np.ndarray) -> None:
+    counts = np.bincount(knowledge["triples"][:, 0], minlength=len(knowledge["relations"]))
+    unknown = collections.Counter(dict(zip(knowledge["relations"], counts, strict=True)))
+    for relation in known:
+        unknown.pop(relation, None)
+    if unknown:
+        _log.warning(
+            "The model was not trained on these relations, and reads each as an unnamed link: %s",
+            ", ".join(f"{relation} ({count:,} facts)" for relation, count in unknown.most_common()),
+        )

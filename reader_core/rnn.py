@@ -1,0 +1,139 @@
+"""A bidirectional Keras GRU or LSTM: cuDNN on a GPU, the fast recurrence on a CPU."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from reader_core import cells
+from reader_core.packing import pack
+from reader_core.recurrence import Operands, Schedule, recur
+
+_KINDS = {"gru": (keras.layers.GRU, cells.GRU), "lstm": (keras.layers.LSTM, cells.LSTM)}
+# Long sequences run several steps to a loop turn, which saves the loop's own overhead.
+_BLOCK_STEPS = 4
+_COMPILED_BLOCK_STEPS = 8
+# XLA compiles once for each shape, so row counts are rounded up.
+_COMPILED_ROW_MULTIPLE = 8
+
+
+class BidirectionalRNN(keras.layers.Layer):
+    """Holds two stock Keras layers, and runs either them or the fast recurrence on their weights.
+
+    A subclass says how its inputs are projected. Sequences are right-padded; an empty one is
+    read as one step long, as cuDNN requires, and its outputs are for the caller to mask.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        input_dim: int,
+        hidden_dim: int,
+        recurrence: str = "auto",
+        precision: str = "float32",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.input_dim = input_dim
+        self.hidden_dim = hidden_dim
+        self.recurrence = recurrence
+        self.precision = precision
+        layer_type, self._cell = _KINDS[kind]
+        self.directions = [
+            layer_type(hidden_dim, return_sequences=True, name=name)
+            for name in ("forward", "backward")
+        ]
+        for direction in self.directions:
+            direction.build((None, None, input_dim))
+        self.built = True
+
+    def runs_stock_layers(self) -> bool:
+        if self.recurrence == "auto":
+            return bool(tf.config.list_logical_devices("GPU"))
+        return self.recurrence == "keras"
+
+    def input_weights(self) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """Each direction's input kernel and bias."""
+        weights = []
+        for direction in self.directions:
+            bias = tf.convert_to_tensor(direction.cell.bias)
+            kernel = tf.convert_to_tensor(direction.cell.kernel)
+            weights.append((kernel, bias[0] if bias.shape.rank == 2 else bias))
+        return weights
+
+    def run_stock(
+        self,
+        inputs: tf.Tensor,
+        lengths: tf.Tensor,
+        wanted: tuple[tf.Tensor, tf.Tensor] | None,
+        initial_state: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        """As `run_fast`, from `inputs` of `[sequences, time, input_dim]`."""
+        lengths = tf.maximum(lengths, 1)
+        mask = tf.sequence_mask(lengths, tf.shape(inputs)[1])
+        outputs = []
+        for reverse, direction in enumerate(self.directions):
+            ordered = tf.reverse_sequence(inputs, lengths, 1, 0) if reverse else inputs
+            state = None if initial_state is None else [self._half(initial_state, reverse)]
+            states = direction(ordered, mask=mask, initial_state=state)
+            outputs.append(tf.gather_nd(states, tf.stack(_steps(lengths, wanted, reverse), 1)))
+        return tf.concat(outputs, -1)
+
+    def run_fast(
+        self,
+        projections: Sequence[Operands],
+        table_rows: tf.Tensor,
+        lengths: tf.Tensor,
+        wanted: tuple[tf.Tensor, tf.Tensor] | None,
+        initial_state: tf.Tensor | None = None,
+        *,
+        long: bool,
+        training: bool,
+    ) -> tf.Tensor:
+        """Both directions' outputs, `[wanted, 2 * hidden_dim]`.
+
+        projections    each direction's projected inputs
+        table_rows     [sequences, time] which row of the table each position reads
+        wanted         sequence numbers and positions; None asks for each sequence's final states
+        initial_state  [sequences, 2 * hidden_dim]
+        """
+        lengths = tf.maximum(lengths, 1)
+        compiled = long and projections[0]["table"].dtype == tf.bfloat16
+        block_steps = _COMPILED_BLOCK_STEPS if compiled else _BLOCK_STEPS if long else 1
+        schedule = Schedule(self._cell, block_steps, compiled)
+        outputs = []
+        for reverse, direction in enumerate(self.directions):
+            operands = dict(projections[reverse])
+            operands["recurrent_kernel"] = tf.convert_to_tensor(direction.cell.recurrent_kernel)
+            if len(direction.cell.bias.shape) == 2:
+                operands["recurrent_bias"] = tf.convert_to_tensor(direction.cell.bias)[1]
+            if initial_state is not None:
+                operands["initial_state"] = self._half(initial_state, reverse)
+            packing = pack(
+                lengths,
+                tf.shape(table_rows)[1],
+                *_steps(lengths, wanted, reverse),
+                reverse=bool(reverse),
+                block_steps=block_steps,
+                row_multiple=_COMPILED_ROW_MULTIPLE if compiled else 1,
+            )
+            outputs.append(
+                recur(schedule, operands, tf.reshape(table_rows, [-1]), packing, training)
+            )
+        return tf.concat(outputs, -1)
+
+    def _half(self, state: tf.Tensor, second: int) -> tf.Tensor:
+        return state[:, second * self.hidden_dim : (second + 1) * self.hidden_dim]
+
+
+def _steps(
+    lengths: tf.Tensor, wanted: tuple[tf.Tensor, tf.Tensor] | None, reverse: int
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The wanted outputs as sequence numbers, and steps in the direction of travel."""
+    if wanted is None:
+        return tf.range(tf.size(lengths)), lengths - 1
+    sequences, positions = wanted
+    last = tf.gather(lengths, sequences) - 1
+    positions = tf.minimum(positions, last)
+    return sequences, last - positions if reverse else positions

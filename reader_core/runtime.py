@@ -1,0 +1,44 @@
+"""Starts TensorFlow quietly, and settles what depends on the machine."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def start_tensorflow(threads: int = 0) -> None:
+    """Imports TensorFlow and sizes its thread pools, unless the caller's program has already."""
+    with _silenced_stderr():
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+        with contextlib.suppress(RuntimeError):
+            tf.config.threading.set_intra_op_parallelism_threads(threads)
+            tf.config.threading.set_inter_op_parallelism_threads(threads)
+        tf.config.list_physical_devices()
+
+
+def resolve_precision(precision: str) -> str:
+    """What `auto` means here."""
+    import tensorflow as tf
+
+    if precision != "auto":
+        return precision
+    cpu_info = Path("/proc/cpuinfo")
+    has_bfloat16 = cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
+    return "bfloat16" if has_bfloat16 and not tf.config.list_physical_devices("GPU") else "float32"
+
+
+@contextlib.contextmanager
+def _silenced_stderr() -> Iterator[None]:
+    """TensorFlow's C++ code logs before it reads its own log level."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

@@ -1,0 +1,70 @@
+"""Constants, tables and ragged rows for the featurizers."""
+
+import numpy as np
+import tensorflow as tf
+
+
+def constant(array: np.ndarray) -> tf.Variable:
+    """Data that a graph refers to instead of copying, so tracing and exports stay quick."""
+    dtype = tf.string if array.dtype == object else None
+    with tf.device("CPU"):
+        return tf.Variable(tf.convert_to_tensor(array, dtype), trainable=False)
+
+
+def id_table(words: np.ndarray, missing: int = -1, first_id: int = 0) -> tf.lookup.StaticHashTable:
+    """Looks up each word's place in `words`."""
+    # A table cannot be empty, and no token holds a space.
+    keys = tf.constant([*words, " "], tf.string)
+    ids = tf.constant(np.append(np.arange(len(words)) + first_id, missing), tf.int32)
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, ids), missing)
+
+
+def row_starts(rows: np.ndarray, count: int) -> np.ndarray:
+    """Where each row begins, and the last one ends, once items are sorted by row."""
+    return np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=count))]).astype(np.int32)
+
+
+def count_by(rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """How many items each of `count` rows has."""
+    return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, count)
+
+
+def spread(starts: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The numbers `start, start + 1, ...` of every range, and which range each is from."""
+    _, numbers = tf.raw_ops.RaggedRange(starts=starts, limits=starts + lengths, deltas=1)
+    # Each range after the first raises the count at the place where it begins.
+    begins = tf.math.unsorted_segment_sum(
+        tf.ones_like(lengths), tf.cumsum(lengths), tf.size(numbers) + 1
+    )
+    return numbers, tf.cumsum(begins)[:-1]
+
+
+def read_rows(starts: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """`spread` over some rows of a ragged table."""
+    first = tf.gather(starts, rows)
+    return spread(first, tf.gather(starts, rows + 1) - first)
+
+
+def pad_rows(values: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """Items sorted by row as `[count, longest]`, padded with 0 and at least one wide."""
+    lengths = count_by(rows, count)
+    columns = tf.range(tf.size(rows)) - tf.gather(tf.cumsum(lengths, exclusive=True), rows)
+    width = tf.maximum(tf.reduce_max(lengths), 1)
+    return tf.scatter_nd(tf.stack([rows, columns], 1), values, [count, width])
+
+
+def true_places(mask: tf.Tensor) -> tf.Tensor:
+    """The flat indices at which `mask` holds."""
+    return tf.cast(tf.where(tf.reshape(mask, [-1]))[:, 0], tf.int32)
+
+
+def take_per_row(values: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+    """`values[b, columns[b, ...]]` for a matrix `values`."""
+    batch, width = tf.unstack(tf.shape(values))
+    offsets = tf.reshape(tf.range(batch) * width, [-1] + [1] * (columns.shape.rank - 1))
+    return tf.gather(tf.reshape(values, [-1]), columns + offsets)
+
+
+def random_uniform(shape: tf.Tensor, seed: tf.Tensor, stream: int) -> tf.Tensor:
+    """Draws that depend only on the step's seed and a stream number."""
+    return tf.random.stateless_uniform(shape, tf.stack([seed, stream]), alg="philox")
