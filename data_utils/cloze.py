@@ -4,15 +4,11 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from data_utils.records import BLANK
+from data_utils.records import BLANK, MAX_OTHER_TOKENS, MAX_PASSAGE_TOKENS
 from data_utils.word_classes import COMMON_NOUN, NAMED_ENTITY, WORD_CLASSES
 
 STORY_SENTENCES = 20
 CANDIDATES = 10
-
-# The readers refuse longer ones. Only text without full stops comes near.
-_MAX_QUESTION_TOKENS = 1_000
-_MAX_STORY_TOKENS = 20_000
 
 
 class ClassifiedBook:
@@ -50,7 +46,7 @@ def find_blanks(book: ClassifiedBook, word_class: str) -> Iterator[Blank]:
         tokens, classes, story = book.sentences[index], book.classes[index], book.story(index)
         if word_class not in classes or BLANK in tokens:
             continue
-        if len(tokens) > _MAX_QUESTION_TOKENS or sum(map(len, story)) > _MAX_STORY_TOKENS:
+        if len(tokens) > MAX_OTHER_TOKENS or sum(map(len, story)) > MAX_PASSAGE_TOKENS:
             continue
         words = book.story_words(index)
         if len(set().union(*words.values())) < CANDIDATES:

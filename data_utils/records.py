@@ -8,6 +8,11 @@ from data_utils.errors import UserError
 
 BLANK = "XXXXX"
 
+MAX_PASSAGE_TOKENS = 20_000
+MAX_OTHER_TOKENS = 1_000
+"""For a question or a choice."""
+MAX_CHOICES = 64
+
 
 @dataclass(frozen=True, slots=True)
 class Question:

@@ -34,6 +34,7 @@ _SCENES = (
     "Under a cloth was an old {}.",
 )
 _THINGS_IN_STORY = 4
+_VECTOR_WIDTH = 32
 
 
 def resolve_sample(path: str) -> str:
@@ -61,6 +62,10 @@ def write_sample(folder: Path) -> None:
         write_facts(
             (Fact("UsedFor", name, uses[name]) for name in itertools.chain(*things.values())), path
         )
+    with atomic_path(folder / "vectors.txt") as path, path.open("w") as file:
+        # Random vectors: they tell words apart, and say nothing of their uses.
+        for word in itertools.chain(_USES, *things.values()):
+            print(word, *(f"{draws.gauss(0, 1):.2f}" for _ in range(_VECTOR_WIDTH)), file=file)
     for (task, ask), (split, count) in itertools.product(_TASKS.items(), _QUESTIONS.items()):
         with atomic_path(folder / f"{task}_{split}.jsonl") as path, path.open("w") as file:
             for number in range(1, count + 1):
@@ -106,7 +111,7 @@ _TASKS: dict[str, Callable[[random.Random, dict[str, str]], dict[str, Any]]] = {
 
 
 def _file_names() -> list[str]:
-    return ["facts.tsv", *(f"{task}_{split}.jsonl" for task in _TASKS for split in _QUESTIONS)]
+    return ["facts.tsv", "vectors.txt", *(f"{task}_{split}.jsonl" for task in _TASKS for split in _QUESTIONS)]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,15 @@
+"""The Knowledgeable Reader (Mihaylov and Frank, 2018): fills a blank, with a memory of facts."""
+
+from functools import partial
+
+from data_utils.errors import UserError
+from data_utils.records import Question
+from knreader_tf.config import PACKAGE, Config
+from reader_core import api
+from reader_core.api import read_questions
+
+__all__ = ["Config", "Question", "UserError", "load", "read_config", "read_questions", "train"]
+
+load = partial(api.load_model, PACKAGE)
+read_config = partial(api.read_config, PACKAGE)
+train = partial(api.train, PACKAGE)

@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from data_utils.records import MAX_CHOICES
 from knreader_tf.words import tokenize
 from reader_core import tokenizer
 from reader_core.arrays import Arrays, strings
@@ -16,7 +17,6 @@ from reader_core.tensors import (
     take_per_row,
     true_places,
 )
-from reader_core.texts import MAX_CHOICES
 
 STORY_WEIGHT, QUESTION_WEIGHT, CANDIDATE_WEIGHT = 2, 3, 4
 

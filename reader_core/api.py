@@ -1,9 +1,15 @@
-"""`load` and `train`, as each reader's package offers them."""
+"""The Python interface, which each reader's package binds to itself and the commands call."""
 
+import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from data_utils import questions
+from data_utils.command import parse_settings
 from data_utils.errors import UserError
+from data_utils.records import Question
+from data_utils.sample import resolve_sample
 from data_utils.settings import check_settings
 from reader_core.bundled import model_paths
 from reader_core.config import ModelOptions, TrainingConfig
@@ -11,6 +17,23 @@ from reader_core.predictor import Predictor
 from reader_core.reader import Package
 from reader_core.runtime import start_tensorflow
 from reader_core.serving_format import changed_options, find_export
+
+
+def read_questions(path: str | Path) -> Iterator[Question]:
+    """The questions of a file in any format, or of `sample:NAME`."""
+    return questions.read_questions(resolve_sample(str(path)))
+
+
+def read_config(package: Package, flagfile: str | Path, **changes: Any) -> TrainingConfig:
+    """A flagfile's settings, with some changed."""
+    config, _ = parse_settings(package.config_type, [f"--flagfile={flagfile}"])
+    return dataclasses.replace(config, **changes)
+
+
+def load_model(package: Package, model: str | Path = "", **options: Any) -> Predictor:
+    """`model` and `options` are as the flags of `predict`."""
+    paths = {name: str(value) for name, value in options.items() if isinstance(value, Path)}
+    return load(package, package.options_type(str(model), **(options | paths)))
 
 
 def load(package: Package, options: ModelOptions) -> Predictor:

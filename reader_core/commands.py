@@ -14,9 +14,7 @@ from tqdm import tqdm
 from data_utils.command import parse_settings, run_command
 from data_utils.errors import UserError
 from data_utils.flagfiles import expand_flagfiles
-from data_utils.questions import read_questions
 from data_utils.records import Question, question_error, require_answers
-from data_utils.sample import resolve_sample
 from data_utils.settings import inherit, setting
 from reader_core import api
 from reader_core.config import TrainingConfig
@@ -96,7 +94,7 @@ def evaluate(package: Package) -> None:
         """Scores a model on labelled questions, as one JSON object."""
         if not settings.input:
             raise UserError("--input is needed")
-        questions = list(read_questions(resolve_sample(settings.input)))
+        questions = list(api.read_questions(settings.input))
         require_answers(questions)
 
         def marks(model: str) -> list[bool]:
@@ -164,7 +162,7 @@ def _questions(settings: QuestionSettings) -> Iterable[Question]:
     if bool(settings.input) == bool(typed):
         raise UserError("give either --input, or --passage, --question and each --choice")
     if settings.input:
-        return read_questions(resolve_sample(settings.input))
+        return api.read_questions(settings.input)
     return [Question(settings.passage, settings.question, settings.choice)]
 
 

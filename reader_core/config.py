@@ -1,5 +1,6 @@
 """The settings that both readers have. Each reader's own config gives its paper's defaults."""
 
+import os
 from dataclasses import dataclass
 
 from data_utils.errors import UserError
@@ -79,6 +80,9 @@ class TrainingConfig:
     )
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, os.PathLike):
+                object.__setattr__(self, name, os.fspath(value))
         check_settings(self)
         self.halving_epochs()
 

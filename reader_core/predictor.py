@@ -92,13 +92,12 @@ def prediction_of(question: Question, number: int, outputs: Outputs, row: int) -
     )
 
 
-def as_lists(tensors: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Eager tensors as `Outputs`."""
+def as_lists(arrays: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """NumPy arrays as `Outputs`."""
 
     def decode(value: Any) -> Any:
         return value.decode() if isinstance(value, bytes) else [item.decode() for item in value]
 
-    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
     return {
         name: list(map(decode, array.tolist())) if array.dtype == object else array.tolist()
         for name, array in arrays.items()

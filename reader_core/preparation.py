@@ -44,7 +44,7 @@ class Preparation:
             if (path := getattr(config, name))
         }
         if config.vectors:
-            self.digests["vectors"] = vectors_digest(config.vectors)
+            self.digests["vectors"] = vectors_digest(resolve_sample(config.vectors))
         self._outside = reader.outside_inputs(self._settings)
         self.digests |= self._outside
 

@@ -35,7 +35,8 @@ class RunPredictor(Predictor):
 
     def run(self, questions: Sequence[Question]) -> Outputs:
         texts = self.runs[0].featurizer.texts(questions)
-        return as_lists(self.answer(texts, tf.constant([NO_FACT] * len(questions))))
+        outputs = self.answer(texts, tf.constant([NO_FACT] * len(questions)))
+        return as_lists({name: tensor.numpy() for name, tensor in outputs.items()})
 
     def explain(self, questions: Iterable[QuestionLike]) -> list["Explanation"]:
         if len(self.runs) > 1:

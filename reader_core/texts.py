@@ -6,13 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from data_utils.records import Question, question_error
+from data_utils.records import MAX_CHOICES, MAX_OTHER_TOKENS, MAX_PASSAGE_TOKENS, Question, question_error
 from reader_core.tensors import count_by, pad_rows, true_places
 from reader_core.tokenizer import Tokens, split
 
-MAX_PASSAGE_TOKENS = 20_000
-MAX_OTHER_TOKENS = 1_000
-MAX_CHOICES = 64
 MAX_BYTES_PER_TOKEN = 100
 """Text longer than this times its token limit is refused without being tokenised."""
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import keras
 import numpy as np
 
+from data_utils.sample import resolve_sample
 from data_utils.vectors import Vectors, read_vectors
 from reader_core.config import TrainingConfig
 
@@ -13,7 +14,7 @@ def pretrained_vectors(config: TrainingConfig, words: Collection[str], lowercase
     if not config.vectors:
         return Vectors([], np.zeros((0, config.embedding_dim), np.float32))
     found = read_vectors(
-        config.vectors,
+        resolve_sample(config.vectors),
         words,
         dim=config.embedding_dim,
         general_words=config.general_words,
