@@ -1,0 +1,1 @@
+"""Times the readers beside plain PyTorch versions of them: `python -m benchmarks.run`."""

@@ -1,0 +1,86 @@
+"""Clocks and memory readings, the same for every contender."""
+
+import itertools
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Figures = dict[str, Any]
+"""What a measurement returns."""
+
+PRECISIONS = ("float32", "bfloat16")
+PEAK_MATRIX_WIDTH = 2048
+
+
+def timed(work: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def whole_passes(
+    work: Callable[[Item], object], items: Sequence[Item], seconds: float
+) -> np.ndarray:
+    """Each call's time, `[passes, items]`, over as many passes as come nearest to `seconds`."""
+    passes = [[timed(work, item) for item in items]]
+    while np.sum(passes) * (1 + 0.5 / len(passes)) < seconds:
+        passes.append([timed(work, item) for item in items])
+    return np.array(passes)
+
+
+def throughput(
+    work: Callable[[Item], object], items: Sequence[Item], questions: int, seconds: float
+) -> float:
+    """Questions a second in the median pass. `items` hold `questions` between them."""
+    return questions / float(np.median(whole_passes(work, items, seconds).sum(1)))
+
+
+def latency(work: Callable[[Item], object], items: Sequence[Item], seconds: float) -> Figures:
+    """Milliseconds a call, after one pass to warm up."""
+    whole_passes(work, items, 0)
+    median, slowest = np.percentile(1000 * whole_passes(work, items, seconds), [50, 99])
+    return {"median_ms": median, "p99_ms": slowest}
+
+
+def training_figures(
+    train: Callable[[Item, int], object],
+    batches: Iterator[Item],
+    batch_count: int,
+    questions: int,
+    seconds: float,
+) -> Figures:
+    """`batches` repeats `batch_count` batches. The first pass over them is the warm-up."""
+    numbers = itertools.count()
+
+    def step(_: int) -> None:
+        train(next(batches), next(numbers))
+
+    warm_up = whole_passes(step, range(batch_count), 0)
+    return {
+        "first_step": warm_up[0, 0],
+        "rate": throughput(step, range(batch_count), questions, seconds),
+        "megabytes": peak_megabytes(),
+    }
+
+
+def product_flops(multiply: Callable[[], object], seconds: float) -> float:
+    """The best rate of `multiply`, a product of two square matrices of `PEAK_MATRIX_WIDTH`."""
+    times = whole_passes(lambda _: multiply(), range(3), seconds)
+    return 2 * PEAK_MATRIX_WIDTH**3 / float(times.min())
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """The middle item of each of `count` equal parts."""
+    count = min(count, len(items))
+    return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
