@@ -13,10 +13,12 @@ class Cell(NamedTuple):
 
     state_count: int
     saved_count: int
+    scales_last_gate: bool
     step: Callable[[tf.Tensor, tf.Tensor, Tensors], tuple[Tensors, Tensors]]
     """(input gates, hidden gates, state) -> (next state, values saved for `gradient`)."""
-    gradient: Callable[[Tensors, tf.Tensor, Tensors], tuple[tf.Tensor, tf.Tensor, Tensors]]
-    """(saved, previous h, d next state) -> (d input gates, d hidden gates, d state)."""
+    gradient: Callable[[Tensors, tf.Tensor, Tensors], tuple[Tensors, Tensors]]
+    """(saved, previous h, d next state) -> (d gates, d state). The first of `d gates` is for the
+    hidden gates. The input gates' is the same, but for a scaled last gate, which follows."""
 
 
 def _gru_step(inputs: tf.Tensor, hidden: tf.Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
@@ -28,15 +30,13 @@ def _gru_step(inputs: tf.Tensor, hidden: tf.Tensor, state: Tensors) -> tuple[Ten
     return (n + z * (state[0] - n),), (z, r, n, hidden_n)
 
 
-def _gru_gradient(
-    saved: Tensors, h: tf.Tensor, d_state: Tensors
-) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
+def _gru_gradient(saved: Tensors, h: tf.Tensor, d_state: Tensors) -> tuple[Tensors, Tensors]:
     z, r, n, hidden_n = saved
     d_kept = d_state[0] * z
     d_n = tf.raw_ops.TanhGrad(y=n, dy=d_state[0] - d_kept)
     d_z = tf.raw_ops.SigmoidGrad(y=z, dy=d_state[0] * (h - n))
     d_r = tf.raw_ops.SigmoidGrad(y=r, dy=d_n * hidden_n)
-    return tf.concat([d_z, d_r, d_n], 1), tf.concat([d_z, d_r, d_n * r], 1), (d_kept,)
+    return (tf.concat([d_z, d_r, d_n * r], 1), d_n), (d_kept,)
 
 
 def _lstm_step(inputs: tf.Tensor, hidden: tf.Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
@@ -47,9 +47,7 @@ def _lstm_step(inputs: tf.Tensor, hidden: tf.Tensor, state: Tensors) -> tuple[Te
     return (o * squashed, c), (i, f, g, o, squashed, state[1])
 
 
-def _lstm_gradient(
-    saved: Tensors, h: tf.Tensor, d_state: Tensors
-) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
+def _lstm_gradient(saved: Tensors, h: tf.Tensor, d_state: Tensors) -> tuple[Tensors, Tensors]:
     i, f, g, o, squashed, previous_c = saved
     d_c = d_state[1] + tf.raw_ops.TanhGrad(y=squashed, dy=d_state[0] * o)
     d_gates = tf.concat(
@@ -61,8 +59,8 @@ def _lstm_gradient(
         ],
         axis=1,
     )
-    return d_gates, d_gates, (tf.zeros_like(h), d_c * f)
+    return (d_gates,), (tf.zeros_like(h), d_c * f)
 
 
-GRU = Cell(1, 4, _gru_step, _gru_gradient)
-LSTM = Cell(2, 6, _lstm_step, _lstm_gradient)
+GRU = Cell(1, 4, True, _gru_step, _gru_gradient)
+LSTM = Cell(2, 6, False, _lstm_step, _lstm_gradient)

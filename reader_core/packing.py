@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from reader_core.tensors import spread
+
 
 class Packing(NamedTuple):
     """Sequences from longest to shortest, cut into blocks of steps.
@@ -13,7 +15,7 @@ class Packing(NamedTuple):
     """
 
     order: tf.Tensor  # [rows] which sequence each packed row is
-    places: tf.Tensor  # [steps, rows] flat index into `[sequences, time]` that each step reads
+    places: tf.Tensor  # [outputs] flat index into `[sequences, time]` that each step reads
     block_rows: tf.Tensor  # [blocks]
     block_starts: tf.Tensor  # [blocks + 1] where each block's outputs begin
     reads: tf.Tensor  # [wanted] where each wanted output is stored
@@ -45,9 +47,14 @@ def pack(
     block_starts = tf.concat([[0], tf.cumsum(block_rows * block_steps)], 0)
 
     order = tf.pad(order, [[0, block_rows[0] - count]])
-    last = tf.gather(lengths, order) - 1
-    positions = tf.minimum(tf.range(tf.size(first_steps) * block_steps)[:, None], last)
-    places = order * time + (last - positions if reverse else positions)
+    rows, all_steps = spread(
+        tf.zeros([tf.size(first_steps) * block_steps], tf.int32),
+        tf.reshape(block_rows[:, None] + tf.zeros([block_steps], tf.int32), [-1]),
+    )
+    sequences = tf.gather(order, rows)
+    last = tf.gather(lengths, sequences) - 1
+    positions = tf.minimum(all_steps, last)
+    places = sequences * time + (last - positions if reverse else positions)
 
     block = wanted_steps // block_steps
     reads = (

@@ -63,16 +63,19 @@ def _forward(
     kernel = tf.cast(operands["recurrent_kernel"], dtype)
     hidden_dim = kernel.shape[0]
     blocks = tf.size(packing.block_rows)
-    extra = [
-        tf.cast(operands[name], dtype) for name in ("extra", "extra_kernel") if name in operands
-    ]
+    extra = _extra(operands)
+    read_rows = tf.gather(table_rows, packing.places)
+    read_extra = tf.gather(extra[0], packing.places) if extra else None
     run_block = _bind(_forward_block, schedule, save)
 
     def body(block: tf.Tensor, state: Tensors, stores: list[tf.TensorArray]) -> tuple[Any, ...]:
-        places, rows = _block_places(packing, block, steps)
-        inputs = [tf.gather(operands["table"], tf.gather(table_rows, places))]
+        rows, start = tf.gather(packing.block_rows, block), tf.gather(packing.block_starts, block)
+        inputs = [tf.gather(operands["table"], tf.slice(read_rows, [start], [rows * steps]))]
         if extra:
-            inputs += [tf.gather(extra[0], places), extra[1]]
+            inputs += [
+                tf.slice(read_extra, [start, 0], [rows * steps, extra[1].shape[0]]),
+                extra[1],
+            ]
         state = tuple(tf.slice(part, [0, 0], [rows, hidden_dim]) for part in state)
         state, values = run_block(inputs, state, kernel, operands.get("recurrent_bias"))
         stores = [store.write(block, value) for store, value in zip(stores, values, strict=True)]
@@ -121,102 +124,104 @@ def _backward(
     saved: list[tf.TensorArray],
     d_wanted: tf.Tensor,
 ) -> Operands:
-    steps = schedule.block_steps
+    """The loop carries only the state's gradient. Each weight's is one product after it."""
+    cell, steps = schedule.cell, schedule.block_steps
     dtype = operands["table"].dtype
     transposed = tf.transpose(tf.cast(operands["recurrent_kernel"], dtype))
-    hidden_dim = transposed.shape[1]
+    gate_dim, hidden_dim = transposed.shape
+    blocks = tf.size(packing.block_rows)
     d_outputs = tf.math.unsorted_segment_sum(d_wanted, packing.reads, packing.block_starts[-1])
-    extra = [
-        tf.cast(operands[name], dtype) for name in ("extra", "extra_kernel") if name in operands
-    ]
-    run_block = _bind(_backward_block, schedule, "recurrent_bias" in operands)
+    run_block = _bind(_backward_block, schedule)
 
-    def body(block: tf.Tensor, d_state: Tensors, sums: Operands) -> tuple[Any, ...]:
-        places, rows = _block_places(packing, block, steps)
-        start = tf.gather(packing.block_starts, block)
-        d_state, d_gates, parts = run_block(
+    def body(block: tf.Tensor, d_state: Tensors, stores: list[tf.TensorArray]) -> tuple[Any, ...]:
+        rows, start = tf.gather(packing.block_rows, block), tf.gather(packing.block_starts, block)
+        d_state, values = run_block(
             [store.read(block) for store in saved],
             tf.slice(d_outputs, [start, 0], [rows * steps, hidden_dim]),
             tuple(tf.pad(part, [[0, rows - tf.shape(part)[0]], [0, 0]]) for part in d_state),
             transposed,
-            [tf.gather(extra[0], places), extra[1]] if extra else [],
         )
-        sums = dict(sums)
-        read_rows = tf.gather(table_rows, places)[:, None]
-        sums["table"] = tf.tensor_scatter_nd_add(sums["table"], read_rows, d_gates)
-        if extra:
-            d_extra = parts.pop("extra")
-            sums["extra"] = tf.tensor_scatter_nd_add(sums["extra"], places[:, None], d_extra)
-        for name, part in parts.items():
-            sums[name] += part
-        return block - 1, tuple(tf.ensure_shape(d, [None, hidden_dim]) for d in d_state), sums
+        stores = [store.write(block, value) for store, value in zip(stores, values, strict=True)]
+        return block - 1, tuple(tf.ensure_shape(d, [None, hidden_dim]) for d in d_state), stores
 
-    sums = {
-        name: tf.zeros(tf.shape(value))
-        for name, value in operands.items()
-        if name != "initial_state"
-    }
-    d_state = (tf.zeros([packing.block_rows[-1], hidden_dim]),) * schedule.cell.state_count
-    _, d_state, sums = tf.while_loop(
+    d_state = (tf.zeros([packing.block_rows[-1], hidden_dim]),) * cell.state_count
+    widths = [gate_dim, hidden_dim] if cell.scales_last_gate else [gate_dim]
+    _, d_state, stores = tf.while_loop(
         lambda block, *_: block >= 0,
         body,
-        (tf.size(packing.block_rows) - 1, _any_rows(d_state), sums),
+        (blocks - 1, _any_rows(d_state), [_store(dtype, blocks, width) for width in widths]),
     )
+    d_gates, *d_last_input = (store.concat() for store in stores)
+
+    # A sorted segment sum is quicker than an unsorted one, and adds bfloat16 up in float32.
+    read_rows = tf.gather(table_rows, packing.places)
+    order = tf.argsort(read_rows, stable=True)
+    sums = [
+        tf.sparse.segment_sum(
+            values, order, tf.gather(read_rows, order), num_segments=tf.shape(operands["table"])[0]
+        )
+        for values in (d_gates, *d_last_input)
+    ]
+    gradients = {
+        "table": tf.concat([sums[0][:, :-hidden_dim], sums[1]], 1) if d_last_input else sums[0],
+        "recurrent_kernel": tf.matmul(saved[0].concat(), d_gates, transpose_a=True),
+    }
+    if "recurrent_bias" in operands:
+        gradients["recurrent_bias"] = tf.raw_ops.BiasAddGrad(out_backprop=sums[0])
     if "initial_state" in operands:
-        sequences = tf.shape(operands["initial_state"])[0]
-        sums["initial_state"] = tf.math.unsorted_segment_sum(d_state[0], packing.order, sequences)
-    return sums
+        count = tf.shape(operands["initial_state"])[0]
+        gradients["initial_state"] = tf.math.unsorted_segment_sum(d_state[0], packing.order, count)
+    if "extra" in operands:
+        assert not cell.scales_last_gate
+        extra, kernel = _extra(operands)
+        d_read = _float(tf.matmul(d_gates, kernel, transpose_b=True))
+        gradients["extra"] = tf.math.unsorted_segment_sum(
+            d_read, packing.places, tf.shape(extra)[0]
+        )
+        read = tf.gather(extra, packing.places)
+        gradients["extra_kernel"] = tf.matmul(read, d_gates, transpose_a=True)
+    return gradients
 
 
 def _backward_block(
     schedule: Schedule,
-    has_bias: bool,
     saved: list[tf.Tensor],
     d_outputs: tf.Tensor,
     d_state: Tensors,
     transposed_kernel: tf.Tensor,
-    extra: list[tf.Tensor],
-) -> tuple[Tensors, tf.Tensor, Operands]:
-    """Gradients of a block's first state, of its input gates, and of the other operands."""
-    dtype = transposed_kernel.dtype
-    columns = [tf.split(_float(value), schedule.block_steps) for value in [d_outputs, *saved]]
-    input_parts: list[tf.Tensor] = []
-    hidden_parts: list[tf.Tensor] = []
-    for d_output, h, *values in reversed(list(zip(*columns, strict=True))):
+) -> tuple[Tensors, list[tf.Tensor]]:
+    """Gradients of a block's first state, and of its gates as `Cell.gradient` gives them."""
+    columns = [tf.split(value, schedule.block_steps) for value in [d_outputs, *saved]]
+    records = []
+    for step in reversed(list(zip(*columns, strict=True))):
+        # Widened a step at a time, so that XLA fuses it with the arithmetic.
+        d_output, h, *values = map(_float, step)
         d_state = (d_state[0] + d_output, *d_state[1:])
-        d_inputs, d_hidden, d_state = schedule.cell.gradient(tuple(values), h, d_state)
-        d_hidden = tf.cast(d_hidden, dtype)
-        d_state = (d_state[0] + _float(d_hidden @ transposed_kernel), *d_state[1:])
-        input_parts.insert(0, d_inputs)
-        hidden_parts.insert(0, d_hidden)
-    d_inputs, d_hidden = tf.concat(input_parts, 0), tf.concat(hidden_parts, 0)
-    parts = {"recurrent_kernel": tf.matmul(saved[0], d_hidden, transpose_a=True)}
-    if has_bias:
-        parts["recurrent_bias"] = tf.reduce_sum(_float(d_hidden), 0)
-    if extra:
-        rounded = tf.cast(d_inputs, dtype)
-        parts["extra"] = tf.matmul(rounded, extra[1], transpose_b=True)
-        parts["extra_kernel"] = tf.matmul(extra[0], rounded, transpose_a=True)
-    return d_state, d_inputs, {name: _float(part) for name, part in parts.items()}
+        d_gates, d_state = schedule.cell.gradient(tuple(values), h, d_state)
+        records.append([tf.cast(part, transposed_kernel.dtype) for part in d_gates])
+        d_state = (d_state[0] + _float(records[-1][0] @ transposed_kernel), *d_state[1:])
+    return d_state, [tf.concat(column, 0) for column in zip(*reversed(records), strict=True)]
 
 
 @functools.cache
-def _bind(function: Callable[..., Any], schedule: Schedule, option: bool) -> Callable[..., Any]:
+def _bind(function: Callable[..., Any], schedule: Schedule, *options: bool) -> Callable[..., Any]:
     """Cached, so that both directions share what XLA has compiled."""
 
     def bound(*arguments: Any) -> Any:
-        return function(schedule, option, *arguments)
+        return function(schedule, *options, *arguments)
 
     return tf.function(bound, jit_compile=True, autograph=False) if schedule.compiled else bound
 
 
-def _block_places(packing: Packing, block: tf.Tensor, steps: int) -> tuple[tf.Tensor, tf.Tensor]:
-    rows = tf.gather(packing.block_rows, block)
-    return tf.reshape(tf.slice(packing.places, [block * steps, 0], [steps, rows]), [-1]), rows
+def _extra(operands: Operands) -> list[tf.Tensor]:
+    names = ("extra", "extra_kernel") if "extra" in operands else ()
+    return [tf.cast(operands[name], operands["table"].dtype) for name in names]
 
 
 def _store(dtype: tf.DType, size: tf.Tensor, width: int) -> tf.TensorArray:
-    return tf.TensorArray(dtype, size, element_shape=[None, width], infer_shape=False)
+    return tf.TensorArray(
+        dtype, size, clear_after_read=False, element_shape=[None, width], infer_shape=False
+    )
 
 
 def _any_rows(state: Tensors) -> Tensors:

@@ -1,5 +1,6 @@
 """A bidirectional Keras GRU or LSTM: cuDNN on a GPU, the fast recurrence on a CPU."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,8 +76,11 @@ class BidirectionalRNN(keras.layers.Layer):
         outputs = []
         for reverse, direction in enumerate(self.directions):
             ordered = tf.reverse_sequence(inputs, lengths, 1, 0) if reverse else inputs
-            state = None if initial_state is None else [self._half(initial_state, reverse)]
-            states = direction(ordered, mask=mask, initial_state=state)
+            state = None if initial_state is None else [tf.split(initial_state, 2, 1)[reverse]]
+            with warnings.catch_warnings():
+                # Keras honours the mask, and warns only that it does not pass it on.
+                warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
+                states = direction(ordered, mask=mask, initial_state=state)
             outputs.append(tf.gather_nd(states, tf.stack(_steps(lengths, wanted, reverse), 1)))
         return tf.concat(outputs, -1)
 
@@ -109,7 +113,7 @@ class BidirectionalRNN(keras.layers.Layer):
             if len(direction.cell.bias.shape) == 2:
                 operands["recurrent_bias"] = tf.convert_to_tensor(direction.cell.bias)[1]
             if initial_state is not None:
-                operands["initial_state"] = self._half(initial_state, reverse)
+                operands["initial_state"] = tf.split(initial_state, 2, 1)[reverse]
             packing = pack(
                 lengths,
                 tf.shape(table_rows)[1],
@@ -122,9 +126,6 @@ class BidirectionalRNN(keras.layers.Layer):
                 recur(schedule, operands, tf.reshape(table_rows, [-1]), packing, training)
             )
         return tf.concat(outputs, -1)
-
-    def _half(self, state: tf.Tensor, second: int) -> tf.Tensor:
-        return state[:, second * self.hidden_dim : (second + 1) * self.hidden_dim]
 
 
 def _steps(

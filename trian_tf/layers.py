@@ -57,19 +57,17 @@ class WordEmbedding(keras.layers.Layer):
         words, index = tf.unique(tf.reshape(ids, [-1]) - FIRST_WORD)
         tuned_count = self.tuned.shape[0]
         is_tuned = (words >= 0) & (words < tuned_count)
-        rows = tf.gather(self.frozen.value, tf.maximum(words - tuned_count, 0))
-        rows *= tf.cast(words >= tuned_count, tf.float32)[:, None]
+        frozen = tf.gather(self.frozen.value, tf.maximum(words - tuned_count, 0))
+        # Rows of a small table: the tuned words, the zero vector, then this batch's words.
+        zero = tf.zeros([1, self.embedding_dim])
+        rows = tf.concat([self.tuned.value, zero, frozen], 0)
+        own_rows = tf.where(words < 0, tuned_count, tuned_count + 1 + tf.range(tf.size(words)))
+        index = tf.gather(tf.where(is_tuned, words, own_rows), index)
+        learning = true_places(index < tuned_count)
         if training:
-            rows, words, is_tuned = (tf.gather(part, index) for part in (rows, words, is_tuned))
+            rows = dropout(take_rows(rows, index), self.rate, seed, text)
             index = tf.range(tf.size(index))
-        learning = true_places(is_tuned)
-        tuned_rows = take_rows(self.tuned.value, tf.gather(words, learning))
-        rows = tf.tensor_scatter_nd_add(rows, learning[:, None], tuned_rows)
-        return {
-            "rows": dropout(rows, self.rate if training else 0, seed, text),
-            "index": tf.reshape(index, leading_shape(ids)),
-            "learning": learning,
-        }
+        return {"rows": rows, "index": tf.reshape(index, leading_shape(ids)), "learning": learning}
 
     def compute_output_spec(self, ids: Any, *args: Any, **kwargs: Any) -> Words:
         return {
@@ -205,7 +203,7 @@ class BiLSTM(BidirectionalRNN):
         widths = [shape_of(part)[-1] for part in parts]
         projections = []
         for kernel, bias in self.input_weights():
-            shared = kernel[: sum(widths)]
+            shared, extra_kernel = tf.split(kernel, [sum(widths), self.input_dim - sum(widths)])
             if training:
                 gates = project(parts, shared, bias, dtype, training)
             else:
@@ -213,7 +211,7 @@ class BiLSTM(BidirectionalRNN):
             projections.append({"table": tf.reshape(gates, [-1, 4 * self.hidden_dim])})
             if extra is not None:
                 projections[-1]["extra"] = tf.reshape(extra, [-1, extra.shape[-1]])
-                projections[-1]["extra_kernel"] = kernel[sum(widths) :]
+                projections[-1]["extra_kernel"] = extra_kernel
         return projections
 
 

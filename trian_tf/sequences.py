@@ -96,7 +96,7 @@ def _product_of_words(
             return [
                 tf.matmul(joined, upstream, transpose_a=True),
                 tf.raw_ops.BiasAddGrad(out_backprop=upstream),
-                tf.scatter_nd(learning[:, None], d_words, tf.shape(matrices[0])),
+                tf.math.unsorted_segment_sum(d_words, learning, tf.shape(matrices[0])[0]),
                 *(tf.matmul(upstream, block, transpose_b=True) for block in blocks[1:]),
             ]
 

@@ -1,0 +1,122 @@
+"""Tiny readers built in memory, with random weights, and random questions for them."""
+
+import dataclasses
+import random
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+import knreader_tf
+import trian_tf
+from data_utils.records import Fact, Question
+from reader_core.knowledge import fact_arrays, lexicon_arrays
+from reader_core.texts import texts_of
+
+NOUNS = [
+    "bird",
+    "birds",
+    "wing",
+    "head",
+    "nest",
+    "tree",
+    "egg",
+    "mouse",
+    "mice",
+    "cat",
+    "king",
+    "crown",
+    "river",
+    "boat",
+    "stone",
+    "apple",
+]
+FILLER = ["the", "a", "and", "of", "it", "was", "saw", "ran", ",", ".", "Anna", "Zork"]
+RELATIONS = ["PartOf", "AtLocation", "HasA", "RelatedTo"]
+
+
+def random_facts(seed, count=60):
+    draws = random.Random(seed)
+
+    def node():
+        return " ".join(draws.choices([*NOUNS, "the", "of", "moss"], k=draws.choice([1, 1, 2, 3])))
+
+    return list(dict.fromkeys(Fact(draws.choice(RELATIONS), node(), node()) for _ in range(count)))
+
+
+def random_questions(seed, count):
+    """Valid for both readers, with texts of many lengths and two to five choices."""
+    draws = random.Random(seed)
+    questions = []
+    for _ in range(count):
+        choices = draws.sample(NOUNS, draws.randint(2, 5))
+        story = [choices[0], *draws.choices(NOUNS + FILLER, k=draws.randint(0, 30))]
+        question = ["XXXXX", *draws.choices(NOUNS + FILLER, k=draws.randint(0, 6))]
+        answer = choices[0]
+        for words in (story, question, choices):
+            draws.shuffle(words)
+        questions.append(
+            Question(" ".join(story), " ".join(question), tuple(choices), choices.index(answer))
+        )
+    return questions
+
+
+class Tiny(NamedTuple):
+    reader: Any
+    config: Any
+    assets: Any
+    featurizer: Any
+    model: Any
+
+    def encode(self, questions):
+        return self.featurizer.encode(
+            texts_of(questions), tf.zeros(len(questions), tf.int32), False
+        )
+
+    def inputs(self, questions, seed=None):
+        inputs = self.featurizer.model_inputs(self.encode(questions).features, seed)
+        return {name: inputs[name] for name in self.model.input}
+
+    def scores(self, questions, seed=None):
+        return self.model(self.inputs(questions, seed), training=seed is not None)["scores"].numpy()
+
+    def with_facts(self, facts):
+        knowledge = indexed(self.reader, facts)
+        return self._replace(
+            featurizer=self.reader.featurizer_type(self.config, self.assets, knowledge)
+        )
+
+    def rebuilt(self, **changes):
+        """The same weights under other settings."""
+        config = dataclasses.replace(self.config, **changes)
+        model = self.reader.build_model(config, self.assets)
+        model.set_weights(self.model.get_weights())
+        return self._replace(config=config, model=model)
+
+
+def indexed(reader, facts):
+    arrays = fact_arrays(facts)
+    return arrays | reader.index_facts(arrays, lexicon_arrays())
+
+
+def tiny(package, questions=None, **settings):
+    defaults = {"embedding_dim": 5, "hidden_dim": 4, "precision": "float32"}
+    if package is trian_tf:
+        defaults |= {"annotator": "builtin", "spacy_pipeline": "", "tuned_words": 3}
+    else:
+        assert package is knreader_tf
+        defaults |= {"num_facts": 20, "min_word_count": 12}
+    config = package.Config(**defaults | settings)
+    reader = package.PACKAGE.reader()
+    lexicon = lexicon_arrays()
+    knowledge = indexed(reader, random_facts(0))
+    assets, _ = reader.build_assets(
+        config, questions or random_questions(0, 20), knowledge, lexicon
+    )
+    assets = lexicon | assets
+    if package is trian_tf:
+        assets["tags"] = np.array(["NN", "NNP", "NNS"], dtype=object)
+    model = reader.build_model(config, assets)
+    draws = np.random.default_rng(0)
+    model.set_weights([draws.normal(0, 0.5, weight.shape) for weight in model.get_weights()])
+    return Tiny(reader, config, assets, reader.featurizer_type(config, assets, knowledge), model)
