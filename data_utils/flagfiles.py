@@ -47,12 +47,18 @@ def format_flagfile(settings: Any) -> str:
     return "".join(lines)
 
 
+def find_flagfile(name: str, beside: Sequence[Path] = (), place: str = "") -> Path:
+    """Looks beside the including file, in the working folder, then among the project's own."""
+    folders = [*(path.parent for path in beside), Path(), *_PROJECT_FOLDERS]
+    for folder in folders:
+        if (folder / name).is_file():
+            return folder / name
+    raise UserError(f"{place}flagfile not found: {name!r}")
+
+
 def _read(name: str, origin: str, parents: tuple[Path, ...]) -> Iterator[Argument]:
     place = f"{origin}: " if origin else ""
-    folders = [*(parent.parent for parent in parents[-1:]), Path(), *_PROJECT_FOLDERS]
-    path = next((folder / name for folder in folders if (folder / name).is_file()), None)
-    if path is None:
-        raise UserError(f"{place}flagfile not found: {name!r}")
+    path = find_flagfile(name, parents[-1:], place)
     if any(path.samefile(parent) for parent in parents):
         raise UserError(f"{place}flagfile {name} includes itself")
     try:

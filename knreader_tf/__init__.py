@@ -8,8 +8,18 @@ from knreader_tf.config import PACKAGE, Config
 from reader_core import api
 from reader_core.api import read_questions
 
-__all__ = ["Config", "Question", "UserError", "load", "read_config", "read_questions", "train"]
+__all__ = [
+    "Config",
+    "Question",
+    "UserError",
+    "export",
+    "load",
+    "read_config",
+    "read_questions",
+    "train",
+]
 
+export = partial(api.export_model, PACKAGE)
 load = partial(api.load_model, PACKAGE)
 read_config = partial(api.read_config, PACKAGE)
 train = partial(api.train, PACKAGE)

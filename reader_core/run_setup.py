@@ -94,6 +94,6 @@ def _initialise(
 
 
 def _write_tables(folder: RunFolder, assets: Arrays, knowledge: Arrays, frozen: Arrays) -> None:
-    save_arrays(folder.assets_file, assets)
+    save_arrays(folder.assets_file, assets, compress=True)
     save_arrays(folder.facts_file, knowledge)
     save_arrays(folder.frozen_file, frozen)

@@ -35,11 +35,14 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
     folder = RunFolder(reader.package, config.run_dir)
     with folder.locked() if chief else contextlib.nullcontext():
         run = set_up_run(reader, config, folder, strategy)
+        earlier = read_json(folder.result_file) if folder.result_file.exists() else {}
+        if chief:
+            folder.result_file.unlink(missing_ok=True)  # It says that the run is finished.
         try:
             if not workers_agree(strategy, run.progress.step):
                 raise UserError("the workers are at different steps; they must share --run_dir")
             _take_steps(run, config, chief)
-            result = _result(run, folder, config)
+            result = _result(run, folder, config, earlier)
         except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
             raise UserError(
                 f"lost a worker ({error.message.splitlines()[0]}); restart them all to resume"
@@ -59,9 +62,12 @@ def _take_steps(run: Run, config: TrainingConfig, chief: bool) -> None:
         )
 
     _log.info(
-        "%s training questions, %s steps an epoch; %s",
+        "%s training questions, %s steps an epoch%s; %s",
         f"{len(splits['train_file']):,}",
         f"{steps.per_epoch:,}",
+        f", on {devices} devices"
+        if (devices := choose_strategy().num_replicas_in_sync) > 1
+        else "",
         f"resuming at step {progress.step:,}" if progress.step else "starting",
     )
     batches = iter(splits["train_file"].for_training(config, progress.step))
@@ -106,7 +112,10 @@ def _evaluate(run: Run) -> None:
     run.checkpoints.write_events(run.progress.evaluations[-1])
 
 
-def _result(run: Run, folder: RunFolder, config: TrainingConfig) -> dict[str, Any]:
+def _result(
+    run: Run, folder: RunFolder, config: TrainingConfig, earlier: dict[str, Any]
+) -> dict[str, Any]:
+    """Test is scored only if the `earlier` result was not for these weights and questions."""
     best = run.checkpoints.best
     if not best:
         raise UserError(f"{folder.best_file} is missing; raise the step limit to train on")
@@ -118,8 +127,9 @@ def _result(run: Run, folder: RunFolder, config: TrainingConfig) -> dict[str, An
     }
     if config.test_file:
         result["test_digest"] = run.splits["test_file"].digest
-        earlier = read_json(folder.result_file) if folder.result_file.exists() else {}
-        if all(earlier.get(name) == result[name] for name in ("best_step", "test_digest")):
+        # All workers score together, and only the chief is sure to have seen the earlier result.
+        same = all(earlier.get(name) == result[name] for name in ("best_step", "test_digest"))
+        if workers_agree(choose_strategy(), same) and same:
             result["test_accuracy"] = earlier["test_accuracy"]
         else:
             assign_all(run.steps.weights, best, folder.best_file)

@@ -1,35 +1,45 @@
 import os
+import runpy
+import sys
 import tempfile
 
+import filelock
 import hypothesis
 import pytest
 
 # Set before any test module is imported, and inherited by the commands that tests start.
-_cache = tempfile.TemporaryDirectory(prefix="reader-test-cache-")
-os.environ["COMMONSENSE_READERS_CACHE"] = _cache.name
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _cache = tempfile.TemporaryDirectory(prefix="reader-test-cache-")
+    os.environ["COMMONSENSE_READERS_CACHE"] = _cache.name
 os.environ["NO_PROXY"] = "127.0.0.1"
 
-import knreader_tf  # noqa: E402
-import trian_tf  # noqa: E402
+import knreader_tf
+import trian_tf
+from data_utils.cache import cache_dir
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+# Tests run side by side, and the models are too small to gain from threads.
+knreader_tf.PACKAGE.reader(threads=1)
 
 
-def _train_on_sample(package, factory):
-    config = package.read_config(package.PACKAGE.sample_flagfile, run_dir=factory.mktemp("run"))
-    package.train(config)
-    return config.run_dir
+def _train_on_sample(package):
+    """Once for all test processes. Tests must not change the run."""
+    run_dir = cache_dir() / package.__name__
+    with filelock.FileLock(f"{run_dir}.lock"):
+        if not (run_dir / "result.json").exists():
+            package.train(package.read_config(package.PACKAGE.sample_flagfile, run_dir=run_dir))
+    return str(run_dir)
 
 
 @pytest.fixture(scope="session")
-def knreader_run(tmp_path_factory):
-    return _train_on_sample(knreader_tf, tmp_path_factory)
+def knreader_run():
+    return _train_on_sample(knreader_tf)
 
 
 @pytest.fixture(scope="session")
-def trian_run(tmp_path_factory):
-    return _train_on_sample(trian_tf, tmp_path_factory)
+def trian_run():
+    return _train_on_sample(trian_tf)
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +50,17 @@ def knreader(knreader_run):
 @pytest.fixture(scope="session")
 def trian(trian_run):
     return trian_tf.load(trian_run)
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs `python -m MODULE ...` in this process. Returns its output, or raises its exit."""
+
+    def run(module, *arguments):
+        monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])
+        monkeypatch.delitem(sys.modules, module, raising=False)
+        capsys.readouterr()
+        runpy.run_module(module, run_name="__main__")
+        return capsys.readouterr().out
+
+    return run

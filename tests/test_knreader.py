@@ -1,5 +1,7 @@
 import dataclasses
 import functools
+import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -173,9 +175,7 @@ def test_most_frequent_candidate_ignores_case_punctuation_and_order():
 
 
 def test_knowledge_gains_25_points_on_the_sample(knreader_run, tmp_path):
-    def dev_accuracy(run_dir, **changes):
-        config = knreader_tf.read_config("flags/knreader/sample.cfg", run_dir=run_dir, **changes)
-        return knreader_tf.train(config)["dev_accuracy"]
-
-    without = dev_accuracy(tmp_path, dplus_q=False, d_qplus=False, dplus_qplus=False)
-    assert dev_accuracy(knreader_run) >= without + 0.25
+    off = dict.fromkeys(("dplus_q", "d_qplus", "dplus_qplus"), False)
+    config = knreader_tf.read_config("flags/knreader/sample.cfg", run_dir=tmp_path, **off)
+    with_knowledge = json.loads(Path(knreader_run, "result.json").read_text())
+    assert with_knowledge["dev_accuracy"] >= knreader_tf.train(config)["dev_accuracy"] + 0.25

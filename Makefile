@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo test lint
+
+install: $(INSTALLED)
+
+$(INSTALLED): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/python -m knreader_tf.train --flagfile=flags/knreader/sample.cfg
+	$(BIN)/python -m knreader_tf.predict --model=runs/knreader/sample --flagfile=flags/demo.cfg
+	$(BIN)/python -m knreader_tf.explain --model=runs/knreader/sample --flagfile=flags/demo.cfg \
+		--output=runs/demo.html
+	$(BIN)/python -m knreader_tf.export --model=runs/knreader/sample --export_dir=exports/sample
+	$(BIN)/python -m knreader_tf.predict --model=exports/sample --flagfile=flags/demo.cfg
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest --quiet --numprocesses=2 --dist=loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

@@ -1,0 +1,23 @@
+"""Answers a file with both readers at paper size, and fails past a cap on memory or CPU time."""
+
+import resource
+import sys
+
+import knreader_tf
+import trian_tf
+
+resource.setrlimit(resource.RLIMIT_DATA, (6 << 30, 6 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (200, 200))
+knreader_tf.PACKAGE.reader(threads=1)
+
+from reader_core.run_predictor import RunPredictor  # noqa: E402
+from reader_core.trained import Trained  # noqa: E402
+from tests.tiny import tiny  # noqa: E402
+
+for package in (knreader_tf, trian_tf):
+    paper = package.Config()
+    reader, *run = tiny(package, embedding_dim=paper.embedding_dim, hidden_dim=paper.hidden_dim)
+    predictions = RunPredictor(reader, [Trained(*run)]).predict(package.read_questions(sys.argv[1]))
+    assert len(predictions[0].probabilities) == 64
+    assert all(abs(sum(prediction.probabilities) - 1) < 1e-4 for prediction in predictions)
+    print(package.__name__)
