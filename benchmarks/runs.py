@@ -17,7 +17,7 @@ from reader_core.run_folder import RunFolder
 PACKAGES = {"knreader": knreader_tf.PACKAGE, "trian": trian_tf.PACKAGE}
 _TITLES = {"knreader": "KnReader", "trian": "TriAN"}
 
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "threads": 0,
     "precision": "auto",
     "recurrence": "auto",

@@ -70,7 +70,7 @@ def _trian_state(layers: Layers) -> Arrays:
 
 
 def _rnn_state(name: str, weights: list[np.ndarray]) -> Arrays:
-    state = {}
+    state: Arrays = {}
     for suffix, (kernel, recurrent, bias) in {"l0": weights[:3], "l0_reverse": weights[3:]}.items():
         # Keras's GRU has PyTorch's two biases; its LSTM has one.
         input_bias, hidden_bias = bias if bias.ndim == 2 else (bias, np.zeros_like(bias))
