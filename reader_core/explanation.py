@@ -1,0 +1,162 @@
+"""An answer with its evidence, in a form that is the same for every reader."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from data_utils.records import Question
+
+_JOINS_PREVIOUS = re.compile(r"(?i)[.,;:!?)\]}%]+|n['’]t|['’](s|m|d|ll|re|ve)")
+_JOINS_NEXT = ("(", "[", "{", "$")
+_LABELLED_WEIGHT = 0.03
+_SMALLEST_FULL_WEIGHT = 0.08
+"""No smaller weight gets the darkest shade, so that attention spread thin looks pale."""
+
+
+@dataclass(frozen=True)
+class WeightedText:
+    caption: str
+    """What the weights and the marks mean."""
+    tokens: list[str]
+    weights: list[float]
+    marked: frozenset[int]
+    """The positions to underline."""
+
+    def shades(self) -> list[float]:
+        """How dark each token is, from 0 to 1."""
+        full = max(_SMALLEST_FULL_WEIGHT, *self.weights)
+        return [weight / full for weight in self.weights]
+
+    def labels(self) -> list[str]:
+        """The heavy tokens' weights in figures, so that shade is not the only sign; else ""."""
+        least = min(_LABELLED_WEIGHT, max(self.weights))
+        return [f"{weight:.0%}" if weight >= max(least, 0.005) else "" for weight in self.weights]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    title: str
+    caption: str
+    rows: list[str]
+    columns: list[str]
+    values: list[list[float]]
+    """`[rows, columns]`, each from 0 to 1."""
+
+
+class FactEvidence(NamedTuple):
+    relation: str
+    subject: str
+    object: str
+    attention: float
+    effect: float | None
+    """The answer's probability, less that with this fact left out. None if it was not measured."""
+    decisive: bool = False
+    """Whether the answer is another one with this fact left out."""
+    note: str = ""
+    """Where the model met the fact."""
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    id: str
+    question: Question
+    answer_index: int
+    probabilities: list[float]
+    answer_index_without_facts: int
+    probabilities_without_facts: list[float]
+    passage: WeightedText
+    facts: list[FactEvidence]
+    """Every fact that the model was given, largest effect first."""
+    matrices: list[Matrix]
+
+    @property
+    def question_text(self) -> str:
+        """The question without the spaces that a tokenised file puts around punctuation."""
+        words = self.question.question.split()
+        return "".join(map(str.__add__, spaces_before(words), words))
+
+    @property
+    def answer(self) -> str:
+        return self.question.choices[self.answer_index]
+
+    @property
+    def answer_without_facts(self) -> str:
+        return self.question.choices[self.answer_index_without_facts]
+
+    @property
+    def correct(self) -> bool | None:
+        """None for an unlabelled question."""
+        return self._is_answer(self.answer_index)
+
+    @property
+    def correct_without_facts(self) -> bool | None:
+        return self._is_answer(self.answer_index_without_facts)
+
+    @property
+    def changed(self) -> bool:
+        """Whether the answer is another one without facts."""
+        return self.answer_index != self.answer_index_without_facts
+
+    @property
+    def fixed(self) -> bool:
+        return bool(self.correct and not self.correct_without_facts)
+
+    @property
+    def broken(self) -> bool:
+        return bool(self.correct_without_facts and not self.correct)
+
+    @property
+    def verdict(self) -> str:
+        """The answer, and what the facts did to it, in words."""
+        chosen = f"The model answers “{self.answer}” ({self.probabilities[self.answer_index]:.0%})"
+        if self.question.answer is None:
+            chosen += "."
+        elif self.correct:
+            chosen += ", which is right."
+        else:
+            chosen += f", but “{self.question.choices[self.question.answer]}” is right."
+        if not self.facts:
+            return f"{chosen} It used no facts."
+        other = f"“{self.answer_without_facts}”" if self.changed else "the same"
+        probability = self.probabilities_without_facts[self.answer_index_without_facts]
+        return f"{chosen} Without facts it answers {other} ({probability:.0%})."
+
+    def save_html(self, path: str | Path) -> None:
+        """Writes a self-contained page."""
+        from reader_core.report import render_report
+        from reader_core.run_folder import write_text
+
+        write_text(Path(path), render_report([self]))
+
+    def save_png(self, path: str | Path) -> None:
+        """Writes a figure as wide as a paper's page."""
+        from reader_core.figure import save_figure
+
+        save_figure(self, Path(path))
+
+    def _repr_html_(self) -> str:
+        from reader_core.report import render_frame
+
+        return render_frame(self)
+
+    def __repr__(self) -> str:
+        return f"<Explanation {self.id}: {self.verdict}>"
+
+    def _is_answer(self, index: int) -> bool | None:
+        return None if self.question.answer is None else self.question.is_answer(index)
+
+
+def spaces_before(tokens: list[str]) -> list[str]:
+    """What goes before each token, so that they read as prose."""
+    return [
+        " " if previous not in ("", *_JOINS_NEXT) and not _JOINS_PREVIOUS.fullmatch(token) else ""
+        for previous, token in zip(["", *tokens], tokens, strict=False)
+    ]
+
+
+def leading_choices(probabilities: list[float], most: int, *needed: int | None) -> list[int]:
+    """The `needed` choices and then the likeliest, up to `most`, in order of probability."""
+    ranked = sorted(range(len(probabilities)), key=lambda index: -probabilities[index])
+    kept = sorted(ranked, key=lambda index: index not in needed)[:most]
+    return [index for index in ranked if index in kept]
