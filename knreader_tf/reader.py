@@ -6,6 +6,7 @@ import tensorflow as tf
 from data_utils.records import Question
 from knreader_tf import assets, retrieval
 from knreader_tf.config import PACKAGE, Config
+from knreader_tf.evidence import gather_evidence
 from knreader_tf.featurizer import ClozeFeaturizer
 from knreader_tf.model import build_model
 from reader_core.arrays import Arrays
@@ -24,6 +25,7 @@ class KnowledgeableReader(Reader):
 
     index_facts = staticmethod(retrieval.index_facts)  # type: ignore[assignment]
     build_assets = staticmethod(assets.build_assets)  # type: ignore[assignment]
+    evidence = staticmethod(gather_evidence)  # type: ignore[assignment]
 
     def build_model(self, config: Config, assets: Arrays) -> keras.Model:
         return build_model(config, len(assets["vocabulary"]))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
+    from reader_core.explainer import Evidence, Trace
     from reader_core.featurizer import Features, Featurizer
 
 
@@ -94,3 +95,7 @@ class Reader(abc.ABC):
 
         `inputs` holds the featurizer's features as well as the model's inputs.
         """
+
+    @abc.abstractmethod
+    def evidence(self, config: Any, trace: "Trace") -> "Evidence":
+        """What to show of one question's pass through the model."""

@@ -15,6 +15,7 @@ from reader_core.ops import softmax_losses
 from reader_core.reader import Reader
 from trian_tf import assets, relations
 from trian_tf.config import PACKAGE, Config, Options
+from trian_tf.evidence import gather_evidence
 from trian_tf.featurizer import ChoiceFeaturizer, embedding_labels
 from trian_tf.model import build_model
 from trian_tf.race_filter import filter_race
@@ -31,6 +32,7 @@ class TriAN(Reader):
 
     index_facts = staticmethod(relations.index_facts)  # type: ignore[assignment]
     build_assets = staticmethod(assets.build_assets)  # type: ignore[assignment]
+    evidence = staticmethod(gather_evidence)  # type: ignore[assignment]
 
     def outside_inputs(self, config: Config) -> dict[str, str]:
         digests = {"spacy_pipeline": pipeline_digest, "race_filter": digest}
