@@ -111,7 +111,8 @@ _TASKS: dict[str, Callable[[random.Random, dict[str, str]], dict[str, Any]]] = {
 
 
 def _file_names() -> list[str]:
-    return ["facts.tsv", "vectors.txt", *(f"{task}_{split}.jsonl" for task in _TASKS for split in _QUESTIONS)]
+    questions = [f"{task}_{split}.jsonl" for task in _TASKS for split in _QUESTIONS]
+    return ["facts.tsv", "vectors.txt", *questions]
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,9 @@ def index_facts(facts: Arrays, lexicon: Arrays) -> Arrays:
     words = strings(word.decode() for word in types.numpy())
     node_words, word_nodes = tf.gather(type_ids, tokens.type_ids).numpy(), tokens.text_ids.numpy()
 
-    lemma_of = dict(zip(lexicon["lemma_forms"], lexicon["lemmas"], strict=True))
+    lemma_of: dict[str, str] = dict(zip(lexicon["lemma_forms"], lexicon["lemmas"], strict=True))
     ignored = {*lexicon["stop_words"], *words[~tokenizer.is_word(types).numpy()]}
-    lemmas = sorted({lemma_of.get(word, word) for word in words if word not in ignored})
+    lemmas = sorted({lemma_of.get(word) or str(word) for word in words if word not in ignored})
     lemma_ids = {lemma: number for number, lemma in enumerate(lemmas, 1)}
     form_lemmas = {
         form: lemma_ids[lemma]

@@ -33,7 +33,10 @@ def answer(
     count, columns = tf.unstack(tf.shape(texts.strings))
     sizes, order = tf.math.top_k(tf.reduce_sum(tf.strings.length(texts.strings), 1), count)
     budget = _GROUP_BYTES * (_ANNOTATION_GROWTH if annotated else 1)
-    kinds = {"answer_index": (tf.int32, []), "error": (tf.string, [])}
+    kinds: dict[str, tuple[tf.DType, list[int | None]]] = {
+        "answer_index": (tf.int32, []),
+        "error": (tf.string, []),
+    }
     kinds["probabilities"] = (tf.float32, [None])
     if most_facts:
         kinds |= {"facts": (tf.string, [most_facts]), "fact_weights": (tf.float32, [most_facts])}

@@ -11,10 +11,10 @@ from data_utils.errors import UserError
 from data_utils.records import Question
 from data_utils.sample import resolve_sample
 from data_utils.settings import check_settings
-from reader_core.bundled import model_paths
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.predictor import Predictor
 from reader_core.reader import Package
+from reader_core.run_folder import model_paths
 from reader_core.runtime import start_tensorflow
 from reader_core.serving_format import changed_options, find_export
 
@@ -49,7 +49,7 @@ def load(package: Package, options: ModelOptions) -> Predictor:
 
         _refuse_changes(package, options, "a server")
         return ServerPredictor(options.model, options.timeout)
-    paths = model_paths(package, options.model)
+    paths = model_paths(options.model)
     if exports := [export for path in paths if (export := find_export(Path(path)))]:
         if len(paths) > 1:
             raise UserError("an ensemble is made of run folders; export them together instead")
@@ -73,7 +73,7 @@ def train(package: Package, config: TrainingConfig) -> dict[str, Any]:
 
 
 def export(package: Package, options: ModelOptions, export_dir: str | Path) -> Path:
-    paths = model_paths(package, options.model)
+    paths = model_paths(options.model)
     reader = package.reader(options.threads)
     from reader_core.export import write_export
     from reader_core.trained import open_runs
@@ -83,7 +83,9 @@ def export(package: Package, options: ModelOptions, export_dir: str | Path) -> P
 
 
 def _options(package: Package, model: str | Path, options: dict[str, Any]) -> ModelOptions:
-    paths = {name: str(value) for name, value in options.items() if isinstance(value, Path)}
+    paths: dict[str, Any] = {
+        name: str(value) for name, value in options.items() if isinstance(value, Path)
+    }
     return package.options_type(str(model), **(options | paths))
 
 

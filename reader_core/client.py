@@ -29,7 +29,7 @@ class ServerPredictor(Predictor):
         self._session = requests.Session()
 
     def run(self, questions: Sequence[Question]) -> Outputs:
-        outputs = collections.defaultdict(list)
+        outputs: dict[str, list[Any]] = collections.defaultdict(list)
         for start in range(0, len(questions), _REQUEST_QUESTIONS):
             for name, values in self._request(questions[start : start + _REQUEST_QUESTIONS]):
                 outputs[name] += values

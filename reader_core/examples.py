@@ -2,6 +2,7 @@
 
 import collections
 import logging
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -76,7 +77,7 @@ class Examples:
         self._values = {name: constant(stored[name]) for name in self._axes}
         self._starts = {}
         for names in set(self._axes.values()):
-            counts = np.prod([np.ones(len(self), np.int64), *(sizes[axis] for axis in names)], 0)
+            counts = math.prod((sizes[axis] for axis in names), start=np.ones(len(self), np.int64))
             self._starts[names] = constant(np.append(0, np.cumsum(counts)))
 
     def __len__(self) -> int:

@@ -26,6 +26,8 @@ from reader_core.trained import Trained
 from reader_core.warmup import write_warmup
 
 _EVIDENCE_FACTS = 100
+_EVIDENCE_OUTPUTS = ("facts", "fact_weights")
+_INPUTS = [tf.TensorSpec([None], tf.string, name) for name in INPUT_NAMES]
 
 
 def write_export(reader: Reader, runs: Sequence[Trained], export_dir: Path) -> Path:
@@ -53,13 +55,18 @@ def _save(reader: Reader, runs: Sequence[Trained], folder: Path) -> None:
     for run in runs:
         archive.track(run.model)
     archive._tf_trackable.featurizers = [run.featurizer for run in runs]
-    inputs = [tf.TensorSpec([None], tf.string, name) for name in INPUT_NAMES]
+    evidence = _answering_function(reader, runs, annotated=False, most_facts=_EVIDENCE_FACTS)
+
+    def answers_only(passage: tf.Tensor, question: tf.Tensor, choices: tf.Tensor) -> Features:
+        outputs = evidence(passage, question, choices)
+        return {name: outputs[name] for name in outputs if name not in _EVIDENCE_OUTPUTS}
+
     # The first endpoint is the default signature.
-    endpoints = {DEFAULT_SIGNATURE: (False, 0), EVIDENCE_SIGNATURE: (False, _EVIDENCE_FACTS)}
+    archive.add_endpoint(DEFAULT_SIGNATURE, answers_only, _INPUTS)
+    archive.add_endpoint(EVIDENCE_SIGNATURE, evidence)
     if reader.takes_annotations:
-        endpoints[ANNOTATED_SIGNATURE] = (True, 0)
-    for name, (annotated, most_facts) in endpoints.items():
-        archive.add_endpoint(name, _endpoint(reader, runs, annotated, most_facts), inputs)
+        annotated = _answering_function(reader, runs, annotated=True, most_facts=0)
+        archive.add_endpoint(ANNOTATED_SIGNATURE, annotated)
     archive.write_out(str(folder), verbose=False)
 
     description = {
@@ -78,10 +85,10 @@ def _save(reader: Reader, runs: Sequence[Trained], folder: Path) -> None:
                 os.fsync(file.fileno())
 
 
-def _endpoint(
+def _answering_function(
     reader: Reader, runs: Sequence[Trained], annotated: bool, most_facts: int
 ) -> Callable[..., Features]:
-    @tf.autograph.experimental.do_not_convert
+    @tf.function(input_signature=_INPUTS, autograph=False)
     def serve(passage: tf.Tensor, question: tf.Tensor, choices: tf.Tensor) -> Features:
         texts = texts_of_request(passage, question, choices)
         left_out = tf.fill(tf.shape(passage), NO_FACT)
@@ -93,8 +100,9 @@ def _endpoint(
         outputs["answer"] = tf.where(index >= 0, chosen, "")
         if most_facts:
             width = tf.reduce_max(tf.math.count_nonzero(outputs["facts"], 1, dtype=tf.int32))
-            for name in ("facts", "fact_weights"):
+            for name in _EVIDENCE_OUTPUTS:
                 outputs[name] = outputs[name][:, : tf.maximum(width, 1)]
         return outputs
 
+    serve.get_concrete_function()
     return serve

@@ -7,59 +7,56 @@ import tensorflow as tf
 from reader_core.tensors import spread
 
 
+class Sequences(NamedTuple):
+    """What one direction of a recurrence reads, and which of its outputs are wanted."""
+
+    table_rows: tf.Tensor  # [sequences, time] the row of projected inputs for each position
+    lengths: tf.Tensor  # [sequences] at least 1
+    reverse: tf.Tensor  # a scalar, so that both directions are one traced function
+    wanted_sequences: tf.Tensor  # [wanted]
+    wanted_steps: tf.Tensor  # [wanted] counted in the direction of travel
+
+
 class Packing(NamedTuple):
     """Sequences from longest to shortest, cut into blocks of steps.
 
-    A block holds only the sequences still running at its first step. Outputs are stored block
+    A block holds only the sequences still running at its first step. Steps are stored block
     after block, each one `[block_steps, block_rows]`.
     """
 
     order: tf.Tensor  # [rows] which sequence each packed row is
-    places: tf.Tensor  # [outputs] flat index into `[sequences, time]` that each step reads
+    places: tf.Tensor  # [stored] the flat index into `[sequences, time]` that each step reads
+    table_rows: tf.Tensor  # [stored] and the table's row there
     block_rows: tf.Tensor  # [blocks]
-    block_starts: tf.Tensor  # [blocks + 1] where each block's outputs begin
+    block_starts: tf.Tensor  # [blocks + 1] where each block's steps begin
     reads: tf.Tensor  # [wanted] where each wanted output is stored
 
 
-def pack(
-    lengths: tf.Tensor,
-    time: tf.Tensor,
-    wanted_sequences: tf.Tensor,
-    wanted_steps: tf.Tensor,
-    *,
-    reverse: bool,
-    block_steps: int,
-    row_multiple: int,
-) -> Packing:
+def pack(sequences: Sequences, block_steps: int, row_multiple: int) -> Packing:
     """Plans a pass that runs each sequence only as far as its last wanted step.
 
-    Steps count in the direction of travel. Spare rows and steps read real inputs, and nothing
-    reads their outputs, so the loop needs no mask.
+    Spare rows and steps read real inputs, and nothing reads their outputs, so the loop needs
+    no mask.
     """
-    count = tf.size(lengths)
+    table_rows, lengths, reverse, wanted_sequences, wanted_steps = sequences
+    count, time = tf.unstack(tf.shape(table_rows))
     steps = tf.maximum(tf.math.unsorted_segment_max(wanted_steps, wanted_sequences, count), 0) + 1
     sorted_steps, order = tf.math.top_k(steps, count)
     rank = tf.math.invert_permutation(order)
 
-    first_steps = tf.range(0, sorted_steps[0], block_steps)
-    running = tf.searchsorted(-sorted_steps, -first_steps)
-    block_rows = (running + row_multiple - 1) // row_multiple * row_multiple
-    block_starts = tf.concat([[0], tf.cumsum(block_rows * block_steps)], 0)
+    running = tf.searchsorted(-sorted_steps, -tf.range(0, tf.reduce_max(steps), block_steps))
+    block_rows = (running + (row_multiple - 1)) // row_multiple * row_multiple
+    block_starts = tf.pad(tf.cumsum(block_rows * block_steps), [[1, 0]])
+    order = tf.pad(order, [[0, tf.reduce_max(block_rows) - count]])
 
-    order = tf.pad(order, [[0, block_rows[0] - count]])
-    rows, all_steps = spread(
-        tf.zeros([tf.size(first_steps) * block_steps], tf.int32),
-        tf.reshape(block_rows[:, None] + tf.zeros([block_steps], tf.int32), [-1]),
-    )
-    sequences = tf.gather(order, rows)
-    last = tf.gather(lengths, sequences) - 1
-    positions = tf.minimum(all_steps, last)
-    places = sequences * time + (last - positions if reverse else positions)
+    step_rows = tf.reshape(tf.stack([block_rows] * block_steps, 1), [-1])
+    rows, stored_steps = spread(tf.zeros_like(step_rows), step_rows)
+    stored_sequences = tf.gather(order, rows)
+    last = tf.gather(lengths, stored_sequences) - 1
+    positions = tf.minimum(stored_steps, last)
+    places = stored_sequences * time + tf.where(reverse, last - positions, positions)
 
-    block = wanted_steps // block_steps
-    reads = (
-        tf.gather(block_starts, block)
-        + wanted_steps % block_steps * tf.gather(block_rows, block)
-        + tf.gather(rank, wanted_sequences)
-    )
-    return Packing(order, places, block_rows, block_starts, reads)
+    step_starts = tf.cumsum(step_rows, exclusive=True)
+    reads = tf.gather(step_starts, wanted_steps) + tf.gather(rank, wanted_sequences)
+    read_rows = tf.gather(tf.reshape(table_rows, [-1]), places)
+    return Packing(order, places, read_rows, block_rows, block_starts, reads)

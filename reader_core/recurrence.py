@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from reader_core import loops
 from reader_core.cells import Cell, Tensors
-from reader_core.packing import Packing
+from reader_core.packing import Packing, Sequences, pack
 
 Operands = dict[str, tf.Tensor]
 """Everything that the recurrence is differentiable in.
 
-table             [rows, gates]     projected inputs, bias included, in the products' dtype
+table             [rows, gates]        projected inputs, bias included, in the products' dtype
 recurrent_kernel  [hidden, gates]
-recurrent_bias    [gates]           optional
-initial_state     [sequences, hidden]   optional
-extra             [sequences * time, width]   optional narrow inputs, projected in the loop ...
+recurrent_bias    [gates]              optional, like the rest
+initial_state     [sequences, hidden]
+extra             [sequences * time, width]   narrow inputs that are projected in the loop ...
 extra_kernel      [width, gates]              ... by this
 """
 
@@ -30,66 +31,67 @@ class Schedule(NamedTuple):
 
     cell: Cell
     block_steps: int
-    compiled: bool
+    row_multiple: int = 1
+    compiled: bool = False
+    """Whether XLA compiles the blocks, once for each number of rows."""
 
 
 def recur(
-    schedule: Schedule, operands: Operands, table_rows: tf.Tensor, packing: Packing, training: bool
+    schedule: Schedule, operands: Operands, sequences: Sequences, training: bool
 ) -> tf.Tensor:
-    """The wanted outputs, `[wanted, hidden]`. `table_rows` is `[sequences * time]`."""
-    if not training:
-        return _forward(schedule, operands, table_rows, packing, save=False)[0]
+    """The wanted outputs, `[wanted, hidden]`. They have a gradient in training only."""
     names = list(operands)
 
     @tf.custom_gradient
     def differentiable(*values: tf.Tensor) -> tuple[tf.Tensor, Callable[..., list[tf.Tensor]]]:
         fixed = dict(zip(names, map(tf.stop_gradient, values), strict=True))
-        outputs, saved = _forward(schedule, fixed, table_rows, packing, save=True)
+        outputs, *kept = _traced(_forward, schedule, True)(fixed, sequences)
 
         def gradient(d_outputs: tf.Tensor) -> list[tf.Tensor]:
-            gradients = _backward(schedule, fixed, table_rows, packing, saved, d_outputs)
-            return [tf.cast(gradients[name], fixed[name].dtype) for name in names]
+            gradients = _traced(_backward, schedule)(fixed, *kept, tf.convert_to_tensor(d_outputs))
+            return [gradients[name] for name in names]
 
         return outputs, gradient
 
-    return differentiable(*operands.values())
+    if training:
+        return differentiable(*operands.values())
+    return _traced(_forward, schedule, False)(operands, sequences)[0]
 
 
 def _forward(
-    schedule: Schedule, operands: Operands, table_rows: tf.Tensor, packing: Packing, save: bool
-) -> tuple[tf.Tensor, list[tf.TensorArray]]:
+    schedule: Schedule, save: bool, operands: Operands, sequences: Sequences
+) -> tuple[Any, ...]:
+    """The wanted outputs and, if asked, what `_backward` needs."""
     cell, steps = schedule.cell, schedule.block_steps
+    packing = pack(sequences, steps, schedule.row_multiple)
     dtype = operands["table"].dtype
     kernel = tf.cast(operands["recurrent_kernel"], dtype)
     hidden_dim = kernel.shape[0]
     blocks = tf.size(packing.block_rows)
-    extra = _extra(operands)
-    read_rows = tf.gather(table_rows, packing.places)
-    read_extra = tf.gather(extra[0], packing.places) if extra else None
-    run_block = _bind(_forward_block, schedule, save)
+    extra = _read_extra(operands, packing)
+    run_block = _block(_forward_block, schedule, save)
 
-    def body(block: tf.Tensor, state: Tensors, stores: list[tf.TensorArray]) -> tuple[Any, ...]:
+    def body(block: tf.Tensor, state: Tensors, stores: list[tf.Tensor]) -> tuple[Any, ...]:
         rows, start = tf.gather(packing.block_rows, block), tf.gather(packing.block_starts, block)
-        inputs = [tf.gather(operands["table"], tf.slice(read_rows, [start], [rows * steps]))]
+        size = rows * steps
+        inputs = [tf.gather(operands["table"], tf.slice(packing.table_rows, [start], [size]))]
         if extra:
-            inputs += [
-                tf.slice(read_extra, [start, 0], [rows * steps, extra[1].shape[0]]),
-                extra[1],
-            ]
+            inputs += [tf.slice(extra[0], [start, 0], [size, extra[1].shape[0]]), extra[1]]
         state = tuple(tf.slice(part, [0, 0], [rows, hidden_dim]) for part in state)
         state, values = run_block(inputs, state, kernel, operands.get("recurrent_bias"))
-        stores = [store.write(block, value) for store, value in zip(stores, values, strict=True)]
-        return block + 1, state, stores
+        return block + 1, state, loops.write(stores, block, values)
 
     state = (tf.zeros([tf.size(packing.order), hidden_dim]),) * cell.state_count
     if "initial_state" in operands:
         state = (tf.gather(operands["initial_state"], packing.order), *state[1:])
     dtypes = [tf.float32] + [dtype] * (cell.saved_count + 1 if save else 0)
-    stores = [_store(kind, blocks, hidden_dim) for kind in dtypes]
     _, _, (outputs, *saved) = tf.while_loop(
-        lambda block, *_: block < blocks, body, (0, _any_rows(state), stores)
+        lambda block, *_: block < blocks,
+        body,
+        (0, loops.any_rows(state), [loops.new_store(kind, blocks, hidden_dim) for kind in dtypes]),
     )
-    return tf.gather(outputs.concat(), packing.reads), saved
+    wanted = tf.gather(loops.join(outputs, tf.float32, hidden_dim), packing.reads)
+    return (wanted, packing, saved) if save else (wanted,)
 
 
 def _forward_block(
@@ -104,24 +106,24 @@ def _forward_block(
     gates = _float(inputs[0])
     if len(inputs) > 1:
         gates += _float(inputs[1] @ inputs[2])
-    records = []
-    for step_gates in tf.split(gates, schedule.block_steps):
+
+    def step(state: Tensors, gates: tf.Tensor) -> tuple[Tensors, list[tf.Tensor]]:
         h = tf.cast(state[0], kernel.dtype)
         hidden_gates = _float(h @ kernel)
         if bias is not None:
             hidden_gates = tf.nn.bias_add(hidden_gates, bias)
-        state, saved = schedule.cell.step(step_gates, hidden_gates, state)
+        state, saved = schedule.cell.step(gates, hidden_gates, state)
         kept = [h, *(tf.cast(value, kernel.dtype) for value in saved)] if save else []
-        records.append([state[0], *kept])
-    return state, [tf.concat(column, 0) for column in zip(*records, strict=True)]
+        return state, [state[0], *kept]
+
+    return loops.scan(step, state, [gates], schedule.block_steps, schedule.compiled)
 
 
 def _backward(
     schedule: Schedule,
     operands: Operands,
-    table_rows: tf.Tensor,
     packing: Packing,
-    saved: list[tf.TensorArray],
+    saved: list[tf.Tensor],
     d_wanted: tf.Tensor,
 ) -> Operands:
     """The loop carries only the state's gradient. Each weight's is one product after it."""
@@ -131,56 +133,53 @@ def _backward(
     gate_dim, hidden_dim = transposed.shape
     blocks = tf.size(packing.block_rows)
     d_outputs = tf.math.unsorted_segment_sum(d_wanted, packing.reads, packing.block_starts[-1])
-    run_block = _bind(_backward_block, schedule)
+    run_block = _block(_backward_block, schedule)
 
-    def body(block: tf.Tensor, d_state: Tensors, stores: list[tf.TensorArray]) -> tuple[Any, ...]:
+    def body(block: tf.Tensor, d_state: Tensors, stores: list[tf.Tensor]) -> tuple[Any, ...]:
         rows, start = tf.gather(packing.block_rows, block), tf.gather(packing.block_starts, block)
         d_state, values = run_block(
-            [store.read(block) for store in saved],
+            [loops.read(store, block, dtype, hidden_dim) for store in saved],
             tf.slice(d_outputs, [start, 0], [rows * steps, hidden_dim]),
             tuple(tf.pad(part, [[0, rows - tf.shape(part)[0]], [0, 0]]) for part in d_state),
             transposed,
         )
-        stores = [store.write(block, value) for store, value in zip(stores, values, strict=True)]
-        return block - 1, tuple(tf.ensure_shape(d, [None, hidden_dim]) for d in d_state), stores
+        d_state = tuple(tf.ensure_shape(part, [None, hidden_dim]) for part in d_state)
+        return block - 1, d_state, loops.write(stores, block, values)
 
     d_state = (tf.zeros([packing.block_rows[-1], hidden_dim]),) * cell.state_count
     widths = [gate_dim, hidden_dim] if cell.scales_last_gate else [gate_dim]
     _, d_state, stores = tf.while_loop(
         lambda block, *_: block >= 0,
         body,
-        (blocks - 1, _any_rows(d_state), [_store(dtype, blocks, width) for width in widths]),
+        (
+            blocks - 1,
+            loops.any_rows(d_state),
+            [loops.new_store(dtype, blocks, width) for width in widths],
+        ),
     )
-    d_gates, *d_last_input = (store.concat() for store in stores)
+    d_gates = [loops.join(store, dtype, width) for store, width in zip(stores, widths, strict=True)]
 
     # A sorted segment sum is quicker than an unsorted one, and adds bfloat16 up in float32.
-    read_rows = tf.gather(table_rows, packing.places)
-    order = tf.argsort(read_rows, stable=True)
-    sums = [
-        tf.sparse.segment_sum(
-            values, order, tf.gather(read_rows, order), num_segments=tf.shape(operands["table"])[0]
-        )
-        for values in (d_gates, *d_last_input)
-    ]
+    order = tf.argsort(packing.table_rows, stable=True)
+    rows, row_count = tf.gather(packing.table_rows, order), tf.shape(operands["table"])[0]
+    sums = [tf.sparse.segment_sum(part, order, rows, num_segments=row_count) for part in d_gates]
+    previous = loops.join(saved[0], dtype, hidden_dim)
     gradients = {
-        "table": tf.concat([sums[0][:, :-hidden_dim], sums[1]], 1) if d_last_input else sums[0],
-        "recurrent_kernel": tf.matmul(saved[0].concat(), d_gates, transpose_a=True),
+        "table": tf.concat([sums[0][:, :-hidden_dim], sums[1]], 1) if sums[1:] else sums[0],
+        "recurrent_kernel": tf.matmul(previous, d_gates[0], transpose_a=True),
     }
     if "recurrent_bias" in operands:
         gradients["recurrent_bias"] = tf.raw_ops.BiasAddGrad(out_backprop=sums[0])
     if "initial_state" in operands:
         count = tf.shape(operands["initial_state"])[0]
         gradients["initial_state"] = tf.math.unsorted_segment_sum(d_state[0], packing.order, count)
-    if "extra" in operands:
+    if extra := _read_extra(operands, packing):
         assert not cell.scales_last_gate
-        extra, kernel = _extra(operands)
-        d_read = _float(tf.matmul(d_gates, kernel, transpose_b=True))
-        gradients["extra"] = tf.math.unsorted_segment_sum(
-            d_read, packing.places, tf.shape(extra)[0]
-        )
-        read = tf.gather(extra, packing.places)
-        gradients["extra_kernel"] = tf.matmul(read, d_gates, transpose_a=True)
-    return gradients
+        d_read = _float(tf.matmul(d_gates[0], extra[1], transpose_b=True))
+        count = tf.shape(operands["extra"])[0]
+        gradients["extra"] = tf.math.unsorted_segment_sum(d_read, packing.places, count)
+        gradients["extra_kernel"] = tf.matmul(extra[0], d_gates[0], transpose_a=True)
+    return {name: tf.cast(gradients[name], operands[name].dtype) for name in operands}
 
 
 def _backward_block(
@@ -191,44 +190,39 @@ def _backward_block(
     transposed_kernel: tf.Tensor,
 ) -> tuple[Tensors, list[tf.Tensor]]:
     """Gradients of a block's first state, and of its gates as `Cell.gradient` gives them."""
-    columns = [tf.split(value, schedule.block_steps) for value in [d_outputs, *saved]]
-    records = []
-    for step in reversed(list(zip(*columns, strict=True))):
+
+    def step(d_state: Tensors, *inputs: tf.Tensor) -> tuple[Tensors, list[tf.Tensor]]:
         # Widened a step at a time, so that XLA fuses it with the arithmetic.
-        d_output, h, *values = map(_float, step)
+        d_output, h, *values = map(_float, inputs)
         d_state = (d_state[0] + d_output, *d_state[1:])
         d_gates, d_state = schedule.cell.gradient(tuple(values), h, d_state)
-        records.append([tf.cast(part, transposed_kernel.dtype) for part in d_gates])
-        d_state = (d_state[0] + _float(records[-1][0] @ transposed_kernel), *d_state[1:])
-    return d_state, [tf.concat(column, 0) for column in zip(*reversed(records), strict=True)]
+        rounded = [tf.cast(part, transposed_kernel.dtype) for part in d_gates]
+        return (d_state[0] + _float(rounded[0] @ transposed_kernel), *d_state[1:]), rounded
+
+    return loops.scan(
+        step, d_state, [d_outputs, *saved], schedule.block_steps, schedule.compiled, reverse=True
+    )
 
 
 @functools.cache
-def _bind(function: Callable[..., Any], schedule: Schedule, *options: bool) -> Callable[..., Any]:
-    """Cached, so that both directions share what XLA has compiled."""
+def _traced(function: Callable[..., Any], *options: Any) -> Callable[..., Any]:
+    """Cached, so that passes of one kind are traced once."""
+    return tf.function(lambda *arguments: function(*options, *arguments), autograph=False)
 
+
+@functools.cache
+def _block(function: Callable[..., Any], schedule: Schedule, *options: bool) -> Callable[..., Any]:
     def bound(*arguments: Any) -> Any:
         return function(schedule, *options, *arguments)
 
     return tf.function(bound, jit_compile=True, autograph=False) if schedule.compiled else bound
 
 
-def _extra(operands: Operands) -> list[tf.Tensor]:
-    names = ("extra", "extra_kernel") if "extra" in operands else ()
-    return [tf.cast(operands[name], operands["table"].dtype) for name in names]
-
-
-def _store(dtype: tf.DType, size: tf.Tensor, width: int) -> tf.TensorArray:
-    return tf.TensorArray(
-        dtype, size, clear_after_read=False, element_shape=[None, width], infer_shape=False
-    )
-
-
-def _any_rows(state: Tensors) -> Tensors:
-    """Forgets the number of rows, which changes from block to block."""
-    return tuple(
-        tf.compat.v1.placeholder_with_default(part, [None, part.shape[1]]) for part in state
-    )
+def _read_extra(operands: Operands, packing: Packing) -> list[tf.Tensor]:
+    if "extra" not in operands:
+        return []
+    parts = tf.gather(operands["extra"], packing.places), operands["extra_kernel"]
+    return [tf.cast(part, operands["table"].dtype) for part in parts]
 
 
 def _float(value: tf.Tensor) -> tf.Tensor:

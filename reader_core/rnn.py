@@ -8,15 +8,10 @@ import keras
 import tensorflow as tf
 
 from reader_core import cells
-from reader_core.packing import pack
+from reader_core.packing import Sequences
 from reader_core.recurrence import Operands, Schedule, recur
 
 _KINDS = {"gru": (keras.layers.GRU, cells.GRU), "lstm": (keras.layers.LSTM, cells.LSTM)}
-# Long sequences run several steps to a loop turn, which saves the loop's own overhead.
-_BLOCK_STEPS = 4
-_COMPILED_BLOCK_STEPS = 8
-# XLA compiles once for each shape, so row counts are rounded up.
-_COMPILED_ROW_MULTIPLE = 8
 
 
 class BidirectionalRNN(keras.layers.Layer):
@@ -103,9 +98,13 @@ class BidirectionalRNN(keras.layers.Layer):
         initial_state  [sequences, 2 * hidden_dim]
         """
         lengths = tf.maximum(lengths, 1)
-        compiled = long and projections[0]["table"].dtype == tf.bfloat16
-        block_steps = _COMPILED_BLOCK_STEPS if compiled else _BLOCK_STEPS if long else 1
-        schedule = Schedule(self._cell, block_steps, compiled)
+        if not long:
+            schedule = Schedule(self._cell, block_steps=1)
+        elif projections[0]["table"].dtype == tf.bfloat16:
+            # XLA fuses the casts to and from bfloat16, which TensorFlow makes a pass each.
+            schedule = Schedule(self._cell, block_steps=16, row_multiple=4, compiled=True)
+        else:
+            schedule = Schedule(self._cell, block_steps=4)
         outputs = []
         for reverse, direction in enumerate(self.directions):
             operands = dict(projections[reverse])
@@ -114,17 +113,9 @@ class BidirectionalRNN(keras.layers.Layer):
                 operands["recurrent_bias"] = tf.convert_to_tensor(direction.cell.bias)[1]
             if initial_state is not None:
                 operands["initial_state"] = tf.split(initial_state, 2, 1)[reverse]
-            packing = pack(
-                lengths,
-                tf.shape(table_rows)[1],
-                *_steps(lengths, wanted, reverse),
-                reverse=bool(reverse),
-                block_steps=block_steps,
-                row_multiple=_COMPILED_ROW_MULTIPLE if compiled else 1,
-            )
-            outputs.append(
-                recur(schedule, operands, tf.reshape(table_rows, [-1]), packing, training)
-            )
+            steps = _steps(lengths, wanted, reverse)
+            sequences = Sequences(table_rows, lengths, tf.constant(bool(reverse)), *steps)
+            outputs.append(recur(schedule, operands, sequences, training))
         return tf.concat(outputs, -1)
 
 

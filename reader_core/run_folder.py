@@ -32,6 +32,17 @@ def check_format(description: Any, package: Package, place: object, newest: int)
         raise UserError(f"{place} is a {description.get('reader')} model, not a {package.name} one")
 
 
+def model_paths(model: str) -> list[str]:
+    """The folders in a comma-separated list."""
+    if not model:
+        raise UserError("--model is needed: a run folder, an export or a TF Serving address")
+    paths = [model] if Path(model).is_dir() else [path.strip() for path in model.split(",")]
+    for path in paths:
+        if not path or not Path(path).is_dir():
+            raise UserError(f"there is no model folder {path!r}")
+    return paths
+
+
 def write_text(path: Path, text: str) -> None:
     try:
         with atomic_path(path) as temporary:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
+from data_utils.errors import UserError
 from data_utils.vectors import Vectors
 from reader_core.arrays import Arrays, arrays_digest, load_arrays, save_arrays
-from reader_core.bundled import model_paths
 from reader_core.checkpoints import Checkpoints, Progress
 from reader_core.config import TrainingConfig
 from reader_core.distribution import is_chief
 from reader_core.featurizer import WORD_EMBEDDING, Featurizer
 from reader_core.preparation import Preparation
 from reader_core.reader import Reader
-from reader_core.run_folder import RunFolder
+from reader_core.run_folder import RunFolder, model_paths
 from reader_core.runtime import resolve_precision
 from reader_core.steps import Batches, Steps
 from reader_core.trained import Trained, open_runs
@@ -80,8 +80,10 @@ def set_up_run(
 def _open_parent(reader: Reader, config: TrainingConfig) -> Trained | None:
     if not config.init_from:
         return None
-    paths = model_paths(reader.package, config.init_from)
-    return open_runs(reader, paths, reader.package.options_type(facts="none"))[0]
+    path, *others = model_paths(config.init_from)
+    if others:
+        raise UserError("--init_from takes one run folder")
+    return open_runs(reader, [path], reader.package.options_type(facts="none"))[0]
 
 
 def _initialise(

@@ -13,10 +13,17 @@ def start_tensorflow(threads: int = 0) -> None:
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
-        with contextlib.suppress(RuntimeError):
-            tf.config.threading.set_intra_op_parallelism_threads(threads)
-            tf.config.threading.set_inter_op_parallelism_threads(threads)
+        threads = threads or usable_cores()
+        if not tf.config.threading.get_inter_op_parallelism_threads():
+            with contextlib.suppress(RuntimeError):
+                # A layer's two directions run side by side, so each op gets half of the cores.
+                tf.config.threading.set_intra_op_parallelism_threads(max(threads // 2, 1))
+                tf.config.threading.set_inter_op_parallelism_threads(threads)
         tf.config.list_physical_devices()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def resolve_precision(precision: str) -> str:

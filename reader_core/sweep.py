@@ -3,7 +3,6 @@
 import dataclasses
 import importlib
 import logging
-import os
 import re
 import statistics
 import subprocess
@@ -20,6 +19,7 @@ from data_utils.settings import setting
 from reader_core.config import TrainingConfig
 from reader_core.reader import Package
 from reader_core.run_folder import RunFolder, read_json
+from reader_core.runtime import usable_cores
 
 _log = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ def _result(package: Package, config: TrainingConfig) -> dict[str, Any] | None:
 
 def _train_all(package: Package, settings: Settings, rows: list[Row]) -> list[str]:
     waiting = [run for row in rows for run in row.runs if not _result(package, run)]
-    cores = os.cpu_count() or 1
+    cores = usable_cores()
     jobs = min(settings.jobs or cores, max(len(waiting), 1))
 
     def train(config: TrainingConfig) -> bool:

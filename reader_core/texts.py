@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from data_utils.records import MAX_CHOICES, MAX_OTHER_TOKENS, MAX_PASSAGE_TOKENS, Question, question_error
+from data_utils.records import (
+    MAX_CHOICES,
+    MAX_OTHER_TOKENS,
+    MAX_PASSAGE_TOKENS,
+    Question,
+    question_error,
+)
 from reader_core.tensors import count_by, pad_rows, true_places
 from reader_core.tokenizer import Tokens, split
 

@@ -68,7 +68,8 @@ def split(texts: tf.Tensor, separator: str = "", most: int = -1) -> tuple[tf.Ten
 
 def split_distinct(texts: tf.Tensor, separator: str = "") -> Tokens:
     pieces, text_ids = split(texts, separator)
-    return Tokens(*tf.unique(pieces), text_ids)
+    types, type_ids = tf.unique(pieces)
+    return Tokens(types, type_ids, text_ids)
 
 
 def subdivide(tokens: Tokens, spaced_types: tf.Tensor) -> tuple[Tokens, tf.Tensor]:

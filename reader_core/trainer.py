@@ -119,7 +119,7 @@ def _result(
     best = run.checkpoints.best
     if not best:
         raise UserError(f"{folder.best_file} is missing; raise the step limit to train on")
-    result = {
+    result: dict[str, Any] = {
         "best_step": int(best["step"]),
         "dev_accuracy": float(best["dev_accuracy"]),
         "steps": run.progress.step,

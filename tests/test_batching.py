@@ -11,7 +11,7 @@ import trian_tf
 from reader_core.batching import BatchPlan, cut_batches
 from reader_core.examples import Examples, encode_examples
 from reader_core.ops import masked_softmax
-from reader_core.packing import pack
+from reader_core.packing import Sequences, pack
 from tests.tiny import random_questions, tiny
 
 
@@ -70,17 +70,13 @@ def test_stored_examples_come_back_as_the_featurizer_gave_them(package):
 )
 def test_each_wanted_output_has_read_its_own_position(lengths, reverse, block_steps, data):
     steps = [data.draw(st.integers(0, length - 1)) for length in lengths]
-    packing = pack(
-        tf.constant(lengths),
-        tf.constant(9),
-        tf.range(len(lengths)),
-        tf.constant(steps),
-        reverse=reverse,
-        block_steps=block_steps,
-        row_multiple=data.draw(st.sampled_from([1, 4])),
+    rows = tf.reshape(tf.range(9 * len(lengths)), [-1, 9])
+    sequences = Sequences(
+        rows, tf.constant(lengths), reverse, tf.range(len(lengths)), tf.constant(steps)
     )
+    packing = pack(sequences, block_steps, row_multiple=data.draw(st.sampled_from([1, 4])))
     positions = [n - 1 - step if reverse else step for n, step in zip(lengths, steps, strict=True)]
-    read = tf.gather(packing.places, packing.reads).numpy().tolist()
+    read = tf.gather(packing.table_rows, packing.reads).numpy().tolist()
     assert read == [row * 9 + position for row, position in enumerate(positions)]
 
 

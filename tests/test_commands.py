@@ -51,7 +51,8 @@ def test_predict_reads_standard_input_in_order(command, loaded, monkeypatch):
 
 
 def test_semeval_submission_and_accuracy_by_type(command, loaded, tmp_path):
-    answers = '<answer id="0" text="to dig" correct="False"/><answer id="1" text="to cut" correct="True"/>'
+    answers = '<answer id="0" text="to dig" correct="False"/>'
+    answers += '<answer id="1" text="to cut" correct="True"/>'
     (tmp_path / "dev.xml").write_text(
         '<data><instance id="4"><text>A turik lay by the door.</text><questions>'
         f'<question id="0" text="What for?" type="text">{answers}</question>'
@@ -89,7 +90,8 @@ def test_swapped_facts_change_the_answer_and_unknown_relations_are_counted(
     knreader_run, tmp_path, caplog
 ):
     (tmp_path / "facts.csv").write_text(
-        "My facts\nObject;Relation;Subject\n cut ;usedfor;Lidak\ndig;Used For;turik\nx;Eats;y\nx;Eats;z\n",
+        "My facts\nObject;Relation;Subject\n"
+        " cut ;usedfor;Lidak\ndig;Used For;turik\nx;Eats;y\nx;Eats;z\n",
         encoding="utf-8-sig",
     )
     logger = logging.getLogger("reader_core")

@@ -161,10 +161,8 @@ def test_only_the_ten_most_frequent_words_learn_and_unseen_words_get_their_vecto
     )
     (tmp_path / "vectors.txt").write_text("\n".join(lines))
     rare = Question("the the the zebra " * 2, "the what", ("a", "b"), 0)
-    path = write_questions(
-        tmp_path / "train.jsonl",
-        [*random_questions(0, 30), rare] + [Question("the " * 50, "the", ("a", "b"), 0)],
-    )
+    frequent = Question("the " * 50, "the", ("a", "b"), 0)
+    path = write_questions(tmp_path / "train.jsonl", [*random_questions(0, 30), rare, frequent])
     config = trian_tf.read_config(
         "flags/trian/sample.cfg",
         train_file=path,

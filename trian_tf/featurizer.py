@@ -110,7 +110,8 @@ class ChoiceFeaturizer(Featurizer):
         def per_token(by_type: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
             return tf.gather(tf.pad(tf.gather(by_type, tokens.type_ids), [[1, 0]]), part)
 
-        passage, question, choices = map(numbers, (PASSAGE, QUESTION, slice(FIRST_CHOICE, None)))
+        passage, question = numbers(PASSAGE), numbers(QUESTION)
+        choices = numbers(slice(FIRST_CHOICE, None))
         lowered = tokenizer.lower(tokens.types)
         is_content = (self._stop_words.lookup(lowered) < 0) & tokenizer.is_word(lowered)
 

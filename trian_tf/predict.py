@@ -1,7 +1,7 @@
 """`python -m trian_tf.predict`; see `--help`."""
 
-from trian_tf.config import PACKAGE
 from reader_core import commands
+from trian_tf.config import PACKAGE
 
 if __name__ == "__main__":
     commands.predict(PACKAGE)

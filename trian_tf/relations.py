@@ -1,5 +1,7 @@
 """Finds the ConceptNet edges between a passage's words and those of a question or choice."""
 
+import itertools
+
 import numpy as np
 import tensorflow as tf
 
@@ -29,7 +31,7 @@ def index_facts(facts: Arrays, lexicon: Arrays) -> Arrays:
         phrases.setdefault(" ".join(words[start:end]), len(phrases) + 1)
         if 0 < end - start <= _LONGEST_PHRASE
         else 0
-        for start, end in zip(starts, starts[1:], strict=False)
+        for start, end in itertools.pairwise(starts)
     ]
     relations, subjects, objects = facts["triples"].T
     subjects, objects = (np.array(phrase_of, np.int32)[nodes] for nodes in (subjects, objects))

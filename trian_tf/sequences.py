@@ -5,7 +5,7 @@ choices, or one for each choice.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
@@ -19,7 +19,7 @@ gradient."""
 Attended = dict[str, tf.Tensor]
 """`weights @ values`, not yet multiplied: in prediction the few values are projected first."""
 
-Vectors = tf.Tensor | Words
+Vectors: TypeAlias = tf.Tensor | Words
 
 
 def dense(sequence: Vectors, training: bool) -> tf.Tensor:
