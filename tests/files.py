@@ -1,5 +1,6 @@
 """Writes input files, and runs commands as a user does."""
 
+import importlib.util
 import json
 import os
 import socket
@@ -8,7 +9,13 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
+
+needs_pipeline = pytest.mark.skipif(
+    importlib.util.find_spec("en_core_web_sm") is None, reason="needs spaCy's en_core_web_sm"
+)
 
 
 def write_questions(path, questions):

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import knreader_tf
 import trian_tf
 from data_utils.facts import write_facts
@@ -12,8 +14,15 @@ from tests.files import write_questions
 from tests.tiny import random_facts, random_questions
 
 
+def both_readers(first):
+    """Runs a test of the core on one reader, and under `-m thorough` on the other."""
+    other = trian_tf if first is knreader_tf else knreader_tf
+    packages = [first, pytest.param(other, marks=pytest.mark.thorough)]
+    return pytest.mark.parametrize("package", packages, ids=lambda package: package.__name__)
+
+
 def small_config(package, folder, **changes):
-    """Every source of randomness is on. 50 questions make the last batch of an epoch uneven."""
+    """Every source of randomness is on. Of 49 questions, one is left for an epoch's last batch."""
     folder.mkdir(exist_ok=True)
     write_facts(random_facts(0), folder / "facts.tsv")
     settings = {

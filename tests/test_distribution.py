@@ -10,7 +10,7 @@ import pytest
 import knreader_tf
 import trian_tf
 from tests.files import finish, free_port, start, wait_for
-from tests.runs import flagfile_of, metrics_of, saved_step, small_config, state_of
+from tests.runs import both_readers, flagfile_of, metrics_of, saved_step, small_config, state_of
 
 
 def train_alone(package, folder):
@@ -30,15 +30,6 @@ def train_alone(package, folder):
     return config
 
 
-@pytest.fixture(
-    scope="module", params=[knreader_tf, trian_tf], ids=lambda package: package.__name__
-)
-def alone(request, tmp_path_factory):
-    return f"{request.param.__name__}.train", train_alone(
-        request.param, tmp_path_factory.mktemp("alone")
-    )
-
-
 def assert_same_run(config, expected):
     for ours, theirs in zip(metrics_of(config), metrics_of(expected), strict=True):
         assert ours == pytest.approx(theirs, abs=1e-4)
@@ -47,16 +38,18 @@ def assert_same_run(config, expected):
         np.testing.assert_allclose(state[name], values, atol=2e-3, err_msg=name)
 
 
-def test_two_logical_devices_match_one(alone, tmp_path):
-    module, expected = alone
+@both_readers(first=knreader_tf)
+def test_two_logical_devices_match_one(package, tmp_path):
+    module, expected = f"{package.__name__}.train", train_alone(package, tmp_path / "alone")
     config = dataclasses.replace(expected, run_dir=tmp_path / "run")
     result = finish(start("tests.two_devices", module, flagfile_of(config)))
     assert "on 2 devices" in result.stderr and result.returncode == 0, result.stderr
     assert_same_run(config, expected)
 
 
-def test_two_workers_match_one_process_even_if_one_is_killed(alone, tmp_path):
-    module, expected = alone
+@both_readers(first=trian_tf)
+def test_two_workers_match_one_process_even_if_one_is_killed(package, tmp_path):
+    module, expected = f"{package.__name__}.train", train_alone(package, tmp_path / "alone")
     config = dataclasses.replace(expected, run_dir=tmp_path / "run")
     flagfile = flagfile_of(config)
 

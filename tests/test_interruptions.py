@@ -1,4 +1,4 @@
-"""Real training processes, killed and restarted. `KILLS=12 pytest` kills each reader 12 times."""
+"""Real training processes, killed and restarted. `KILLS=12` in the environment asks for more."""
 
 import dataclasses
 import os
@@ -8,20 +8,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import knreader_tf
 import trian_tf
 from tests.files import finish, start, wait_for
-from tests.runs import flagfile_of, metrics_of, saved_step, small_config, state_of
+from tests.runs import both_readers, flagfile_of, metrics_of, saved_step, small_config, state_of
 
 KILLS = int(os.environ.get("KILLS", "1"))
 
 
-@pytest.mark.parametrize(
-    ("package", "polite"), [(knreader_tf, signal.SIGINT), (trian_tf, signal.SIGTERM)]
-)
-def test_a_killed_run_ends_exactly_as_an_unbroken_one(package, polite, tmp_path):
+@both_readers(first=knreader_tf)
+def test_a_killed_run_ends_exactly_as_an_unbroken_one(package, tmp_path):
     steps = 40 + 20 * KILLS
     # Every step is saved, so many kills land inside a write.
     config = small_config(package, tmp_path, max_steps=steps, epochs=1000, checkpoint_seconds=0.0)
@@ -46,7 +43,7 @@ def test_a_killed_run_ends_exactly_as_an_unbroken_one(package, polite, tmp_path)
     evaluations = len(metrics_of(config))
     process = train("--checkpoint_seconds=100")
     wait_for(lambda: len(metrics_of(config)) > evaluations, process)
-    process.send_signal(polite)
+    process.send_signal(signal.SIGINT if package is trian_tf else signal.SIGTERM)
     stopped = finish(process)
     assert f"Saved at step {saved_step(config)}." in stopped.stderr
     assert stopped.returncode != 0 and "Traceback" not in stopped.stderr

@@ -1,5 +1,4 @@
 import functools
-import importlib.util
 
 import numpy as np
 import pytest
@@ -13,14 +12,11 @@ from reader_core.ops import dropout
 from reader_core.texts import Texts
 from reader_core.vocabulary import table_of
 from tests import equations
-from tests.files import write_questions
+from tests.files import needs_pipeline, write_questions
 from tests.tiny import random_questions, tiny
 from trian_tf.annotation import format_annotations
 from trian_tf.race_filter import filter_race
 
-needs_pipeline = pytest.mark.skipif(
-    importlib.util.find_spec("en_core_web_sm") is None, reason="needs spaCy's en_core_web_sm"
-)
 QUESTIONS = [
     *random_questions(3, 4),
     Question("The cat sat in a tree.", "Where is it?", ("in the big tree", "a nest", "no")),
