@@ -3,6 +3,7 @@
 import csv
 import gzip
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -24,8 +25,13 @@ _NOT_IN_CN5SEL = frozenset({"RelatedTo", "IsA", "Synonym", "SimilarTo", "HasCont
 SOURCES = tuple(_DATASET_PREFIXES)
 
 
-def read_facts(path: str, source: str = "all", min_weight: float = 0.0) -> Iterator[Fact]:
-    """The distinct facts of a source, in file order. Facts with no weight pass any `min_weight`."""
+def read_facts(
+    path: str, source: str = "all", min_weight: float = 0.0, cut: Counter[str] | None = None
+) -> Iterator[Fact]:
+    """The distinct facts of a source, in file order. Facts with no weight pass any `min_weight`.
+
+    `cut` counts the facts that are left out for their relation.
+    """
     if source not in SOURCES:
         raise UserError(f"unknown knowledge source {source!r}; use one of: {', '.join(SOURCES)}")
     name = display_name(path)
@@ -42,7 +48,10 @@ def read_facts(path: str, source: str = "all", min_weight: float = 0.0) -> Itera
     dropped_relations = _NOT_IN_CN5SEL if source == "CN5Sel" else frozenset()
     seen: set[Fact] = set()
     for fact in facts:
-        if fact.relation not in dropped_relations and fact not in seen:
+        if fact.relation in dropped_relations:
+            if cut is not None:
+                cut[fact.relation] += 1
+        elif fact not in seen:
             seen.add(fact)
             yield fact
     if not seen:

@@ -10,7 +10,6 @@ from data_utils.command import parse_settings
 from data_utils.errors import UserError
 from data_utils.records import Question
 from data_utils.sample import resolve_sample
-from data_utils.settings import check_settings
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.predictor import Predictor
 from reader_core.reader import Package
@@ -43,7 +42,6 @@ def export_model(
 
 
 def load(package: Package, options: ModelOptions) -> Predictor:
-    check_settings(options)
     if options.model.lower().startswith(("http://", "https://")):
         from reader_core.client import ServerPredictor
 

@@ -115,3 +115,8 @@ class ModelOptions:
     )
     timeout: float = setting(60.0, "Seconds to wait for a TF Serving reply.", minimum=0.001)
     threads: int = inherit(TrainingConfig, "threads", 0)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.knowledge_source and not self.facts:
+            raise UserError("--knowledge_source cuts the file given as --facts, so it needs that")

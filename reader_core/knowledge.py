@@ -56,5 +56,11 @@ def report_unknown_relations(knowledge: Arrays, known: Sequence[str] | np.ndarra
     if unknown:
         _log.warning(
             "The model was not trained on these relations, and reads each as an unnamed link: %s",
-            ", ".join(f"{relation} ({count:,} facts)" for relation, count in unknown.most_common()),
+            describe_counts(unknown),
         )
+
+
+def describe_counts(relations: collections.Counter[str]) -> str:
+    return ", ".join(
+        f"{name} ({count:,} fact{'s' * int(count > 1)})" for name, count in relations.most_common()
+    )

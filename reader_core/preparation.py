@@ -7,6 +7,8 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from data_utils.cache import cache_dir, cache_key
@@ -20,8 +22,16 @@ from reader_core.arrays import Arrays, DamagedFile, arrays_digest, load_arrays, 
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.examples import Examples, encode_examples
 from reader_core.featurizer import Featurizer
-from reader_core.knowledge import LEXICON_NAMES, fact_arrays, facts_of, lexicon_arrays
+from reader_core.knowledge import (
+    LEXICON_NAMES,
+    describe_counts,
+    fact_arrays,
+    facts_of,
+    lexicon_arrays,
+)
 from reader_core.reader import Reader
+
+_log = logging.getLogger(__name__)
 
 _CACHE_VERSION = 1
 """Raise this when a change to the code changes what preparation gives."""
@@ -58,7 +68,9 @@ class Preparation:
             self._reader,
             lexicon,
             source,
-            lambda: _read_source(config.facts, config.knowledge_source, config.min_fact_weight),
+            lambda cut: _read_source(
+                config.facts, config.knowledge_source, config.min_fact_weight, cut
+            ),
         )
 
         def build() -> Arrays:
@@ -106,11 +118,13 @@ def swapped_facts(
     path = "" if options.facts == "none" else options.facts
     source = options.knowledge_source or config.knowledge_source
 
-    def read() -> Iterable[Fact]:
+    def read(cut: Counter[str]) -> Iterable[Fact]:
         others = (
-            _read_source(path, source, config.min_fact_weight) if options.facts else facts_of(own)
+            _read_source(path, source, config.min_fact_weight, cut)
+            if options.facts
+            else facts_of(own)
         )
-        return itertools.chain(_read_source(options.extra_facts, "all", 0.0), others)
+        return itertools.chain(_read_source(options.extra_facts, "all", 0.0, cut), others)
 
     files = [name and digest(resolve_sample(name)) for name in (path, options.extra_facts)]
     key = (files, source, config.min_fact_weight, "" if options.facts else arrays_digest(own))
@@ -118,17 +132,26 @@ def swapped_facts(
 
 
 def _indexed_facts(
-    reader: Reader, lexicon: Arrays, key: object, read: Callable[[], Iterable[Fact]]
+    reader: Reader, lexicon: Arrays, key: object, read: Callable[[Counter[str]], Iterable[Fact]]
 ) -> Arrays:
     def index() -> Arrays:
-        facts = fact_arrays(read())
-        return {**facts, **reader.index_facts(facts, lexicon)}
+        cut: Counter[str] = Counter()
+        facts = fact_arrays(read(cut))
+        # Cached with the facts, so that it is said every time.
+        report = {"cut": strings([describe_counts(cut)])} if cut else {}
+        return {**facts, **reader.index_facts(facts, lexicon), **report}
 
-    return _cached(("facts", reader.package.name, arrays_digest(lexicon), key), index)
+    knowledge = _cached(("facts", reader.package.name, arrays_digest(lexicon), key), index)
+    if "cut" in knowledge:
+        counts = knowledge.pop("cut")[0]
+        _log.warning(
+            "The knowledge source leaves out %s; --knowledge_source=all keeps them", counts
+        )
+    return knowledge
 
 
-def _read_source(path: str, source: str, min_weight: float) -> Iterable[Fact]:
-    return read_facts(resolve_sample(path), source, min_weight) if path else ()
+def _read_source(path: str, source: str, min_weight: float, cut: Counter[str]) -> Iterable[Fact]:
+    return read_facts(resolve_sample(path), source, min_weight, cut) if path else ()
 
 
 def _cached(key: tuple[object, ...], make: Callable[[], Arrays]) -> Arrays:

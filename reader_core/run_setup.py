@@ -48,6 +48,8 @@ def set_up_run(
         parent = _open_parent(reader, config)
         assets, knowledge, vectors = preparation.tables(parent and parent.assets)
         tables_digest = arrays_digest(assets, knowledge)
+        if begun and tables_digest != folder.description()["tables"]:
+            raise UserError(f"{folder.path} began with another vocabulary; use another --run_dir")
     featurizer = reader.featurizer_type(config, assets, knowledge)
     splits = {
         split: Batches(reader, featurizer, preparation.examples(featurizer, tables_digest, split))

@@ -36,11 +36,11 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
     with folder.locked() if chief else contextlib.nullcontext():
         run = set_up_run(reader, config, folder, strategy)
         earlier = read_json(folder.result_file) if folder.result_file.exists() else {}
-        if chief:
-            folder.result_file.unlink(missing_ok=True)  # It says that the run is finished.
         try:
             if not workers_agree(strategy, run.progress.step):
                 raise UserError("the workers are at different steps; they must share --run_dir")
+            if chief:
+                folder.result_file.unlink(missing_ok=True)  # It says that the run is finished.
             _take_steps(run, config, chief)
             result = _result(run, folder, config, earlier)
         except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:

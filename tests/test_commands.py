@@ -91,14 +91,14 @@ def test_swapped_facts_change_the_answer_and_unknown_relations_are_counted(
 ):
     (tmp_path / "facts.csv").write_text(
         "My facts\nObject;Relation;Subject\n"
-        " cut ;usedfor;Lidak\ndig;Used For;turik\nx;Eats;y\nx;Eats;z\n",
+        " cut ;usedfor;Lidak\ndig;Used For;turik\nx;Eats;y\nx;Eats;z\nx;IsA;y\n",
         encoding="utf-8-sig",
     )
     logger = logging.getLogger("reader_core")
     logger.addHandler(caplog.handler)
     model = knreader_tf.load(knreader_run, facts=tmp_path / "facts.csv")
     logger.removeHandler(caplog.handler)
-    assert "Eats (2 facts)" in caplog.text
+    assert "Eats (2 facts)" in caplog.text and "leaves out IsA (1 fact)" in caplog.text
     question = {
         "passage": "A turik lay by a lidak.",
         "question": "To cut, the boy took the ___.",

@@ -1,4 +1,3 @@
-import importlib.util
 import random
 import textwrap
 
@@ -15,10 +14,8 @@ from data_utils.make_cloze import ClozeSettings, main
 from data_utils.questions import read_questions
 from data_utils.treebank import split_sentences, tokenize
 from data_utils.word_classes import WORD_CLASSES, classify_words
+from tests.files import needs_pipeline
 
-needs_pipeline = pytest.mark.skipif(
-    importlib.util.find_spec("en_core_web_sm") is None, reason="en_core_web_sm is not installed"
-)
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 
 NAMES = ["Martha", "Oliver", "Edith", "Hugh"]

@@ -1,4 +1,3 @@
-import importlib.util
 import shutil
 import subprocess
 import sys
@@ -12,11 +11,9 @@ from data_utils.cache import CACHE_VARIABLE
 from data_utils.errors import UserError
 from data_utils.spacy_pipeline import load_tagger, pipeline_digest, pipeline_path
 from data_utils.tagging import Tagged, tag_texts, tag_tokens
+from tests.files import needs_pipeline
 
 PIPELINE = "en_core_web_sm"
-needs_pipeline = pytest.mark.skipif(
-    importlib.util.find_spec(PIPELINE) is None, reason=f"{PIPELINE} is not installed"
-)
 
 
 @pytest.fixture(autouse=True)
