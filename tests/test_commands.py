@@ -2,6 +2,7 @@ import dataclasses
 import io
 import json
 import logging
+import shutil
 import sys
 from pathlib import Path
 
@@ -203,3 +204,11 @@ def test_a_run_stored_in_format_1_still_answers(package):
     expected = json_lines(stored.with_suffix(".jsonl").read_text())
     for prediction, line in zip(package.load(stored).predict(questions), expected, strict=True):
         assert prediction.probabilities == pytest.approx(line["probabilities"], abs=1e-5)
+
+
+@pytest.mark.parametrize("package", [knreader_tf, trian_tf])
+def test_a_run_stored_in_format_1_still_resumes(package, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored", tmp_path / "stored"))
+    config = package.read_config(f"{package.__name__}_1/flags.cfg")
+    expected = json.loads(Path(config.run_dir, "result.json").read_text())
+    assert package.train(config) == expected
