@@ -18,19 +18,20 @@ from data_utils.sample import resolve_sample
 from knreader_tf.config import CBT_CANDIDATES
 from knreader_tf.featurizer import parse
 from knreader_tf.retrieval import Retriever
-from reader_core import api, tokenizer
+from reader_core import api
 from reader_core.arrays import load_arrays
-from reader_core.batching import chunks_by_length
-from reader_core.examples import Examples, encode_examples
-from reader_core.featurizer import NO_FACT, Features
-from reader_core.knowledge import fact_arrays
+from reader_core.features import tokenizer
+from reader_core.features.featurizer import NO_FACT, Features
+from reader_core.features.knowledge import fact_arrays
+from reader_core.features.texts import TEXTS_SPEC, Texts, texts_of
 from reader_core.ops import run_model
 from reader_core.predictor import Predictor
-from reader_core.preparation import swapped_facts
 from reader_core.run_folder import RunFolder
 from reader_core.run_predictor import RunPredictor
-from reader_core.steps import Batches
-from reader_core.texts import TEXTS_SPEC, Texts, texts_of
+from reader_core.training.batching import chunks_by_length
+from reader_core.training.examples import Examples, encode_examples
+from reader_core.training.preparation import swapped_facts
+from reader_core.training.steps import Batches
 from reader_core.weights import named_weights, values_of
 
 _WARM_UP_QUESTIONS = 128

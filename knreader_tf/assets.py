@@ -12,12 +12,12 @@ from knreader_tf.config import CBT_CANDIDATES, Config
 from knreader_tf.featurizer import parse
 from knreader_tf.retrieval import Retriever
 from knreader_tf.words import RESERVED, relation_word
-from reader_core import tokenizer
 from reader_core.arrays import Arrays, strings
-from reader_core.batching import chunks_by_length
-from reader_core.tensors import count_by, read_rows
-from reader_core.texts import TEXTS_SPEC, Texts, first_problem, raise_first_error, texts_of
-from reader_core.vocabulary import pretrained_vectors
+from reader_core.features import tokenizer
+from reader_core.features.tensors import count_by, read_rows
+from reader_core.features.texts import TEXTS_SPEC, Texts, first_problem, raise_first_error, texts_of
+from reader_core.features.vocabulary import pretrained_vectors
+from reader_core.training.batching import chunks_by_length
 
 _NAME_CAPITALS = 0.9
 """A word that is capitalised this often in training is a name, for `--hide_names`."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from knreader_tf.config import Config
 from knreader_tf.layers import AttentionSum
-from reader_core.explainer import Evidence, Trace, UsedFact, heaviest, words_of
-from reader_core.explanation import Matrix, WeightedText, leading_choices
+from reader_core.explaining.explainer import Evidence, Trace, UsedFact, heaviest, words_of
+from reader_core.explaining.explanation import Matrix, WeightedText, leading_choices
 from reader_core.ops import masked_softmax
 
 _SHOWN_CHOICES = 5

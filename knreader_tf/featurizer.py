@@ -9,9 +9,9 @@ from data_utils.records import BLANK
 from knreader_tf import words as vocabulary
 from knreader_tf.config import CBT_CANDIDATES, Config
 from knreader_tf.retrieval import Retriever
-from reader_core import tokenizer
 from reader_core.arrays import Arrays
-from reader_core.featurizer import (
+from reader_core.features import tokenizer
+from reader_core.features.featurizer import (
     ALL_FACTS,
     NO_FACT,
     WORD_EMBEDDING,
@@ -20,8 +20,7 @@ from reader_core.featurizer import (
     Featurizer,
     seed_input,
 )
-from reader_core.ops import distinct
-from reader_core.tensors import (
+from reader_core.features.tensors import (
     constant,
     count_by,
     id_table,
@@ -31,7 +30,7 @@ from reader_core.tensors import (
     take_per_row,
     true_places,
 )
-from reader_core.texts import (
+from reader_core.features.texts import (
     FIRST_CHOICE,
     PASSAGE,
     QUESTION,
@@ -42,6 +41,7 @@ from reader_core.texts import (
     limit_tokens,
     screen,
 )
+from reader_core.ops import distinct
 
 CAPITALISED, IN_QUESTION, NEXT_TO_BLANK = 1, 2, 4
 """The bits of a token's marks."""

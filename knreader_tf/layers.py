@@ -18,7 +18,7 @@ from reader_core.ops import (
     product_dtype,
     take_rows,
 )
-from reader_core.rnn import BidirectionalRNN
+from reader_core.recurrent.rnn import BidirectionalRNN
 
 Lookup = dict[str, tf.Tensor]
 """`rows` is `[distinct, width]`; `index` has any shape, and is -1 at padding."""

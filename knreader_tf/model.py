@@ -11,7 +11,7 @@ from knreader_tf.layers import (
     KeyValueMemory,
     TokenEmbedding,
 )
-from reader_core.featurizer import WORD_EMBEDDING
+from reader_core.features.featurizer import WORD_EMBEDDING
 
 _INPUT_RANKS = {
     "story_ids": 1,

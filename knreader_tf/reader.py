@@ -10,7 +10,7 @@ from knreader_tf.evidence import gather_evidence
 from knreader_tf.featurizer import ClozeFeaturizer
 from knreader_tf.model import build_model
 from reader_core.arrays import Arrays
-from reader_core.featurizer import Features
+from reader_core.features.featurizer import Features
 from reader_core.ops import masked_softmax, softmax_losses
 from reader_core.reader import Reader
 

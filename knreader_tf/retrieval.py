@@ -5,9 +5,9 @@ import tensorflow as tf
 
 from data_utils.records import MAX_CHOICES
 from knreader_tf.words import tokenize
-from reader_core import tokenizer
 from reader_core.arrays import Arrays, strings
-from reader_core.tensors import (
+from reader_core.features import tokenizer
+from reader_core.features.tensors import (
     constant,
     count_by,
     id_table,

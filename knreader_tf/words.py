@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from data_utils.records import BLANK
-from reader_core import tokenizer
+from reader_core.features import tokenizer
 
 BLANK_WORD = BLANK.lower()
 UNKNOWN_COUNT = 100

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from reader_core.featurizer import NO_FACT, Encoded, Features
+from reader_core.features.featurizer import NO_FACT, Encoded, Features
+from reader_core.features.texts import FIRST_CHOICE, Texts
 from reader_core.ops import run_model
 from reader_core.reader import Reader
-from reader_core.texts import FIRST_CHOICE, Texts
 from reader_core.trained import Trained
 
 _GROUP_QUESTIONS = 64

@@ -15,7 +15,7 @@ from reader_core.predictor import Predictor
 from reader_core.reader import Package
 from reader_core.run_folder import model_paths
 from reader_core.runtime import start_tensorflow
-from reader_core.serving_format import changed_options, find_export
+from reader_core.serving.serving_format import changed_options, find_export
 
 
 def read_questions(path: str | Path) -> Iterator[Question]:
@@ -43,7 +43,7 @@ def export_model(
 
 def load(package: Package, options: ModelOptions) -> Predictor:
     if options.model.lower().startswith(("http://", "https://")):
-        from reader_core.client import ServerPredictor
+        from reader_core.serving.client import ServerPredictor
 
         _refuse_changes(package, options, "a server")
         return ServerPredictor(options.model, options.timeout)
@@ -53,7 +53,7 @@ def load(package: Package, options: ModelOptions) -> Predictor:
             raise UserError("an ensemble is made of run folders; export them together instead")
         _refuse_changes(package, options, "an export")
         start_tensorflow(options.threads)
-        from reader_core.export_predictor import ExportPredictor
+        from reader_core.serving.export_predictor import ExportPredictor
 
         return ExportPredictor(package, exports[0])
     reader = package.reader(options.threads)
@@ -65,7 +65,7 @@ def load(package: Package, options: ModelOptions) -> Predictor:
 
 def train(package: Package, config: TrainingConfig) -> dict[str, Any]:
     reader = package.reader(config.threads)
-    from reader_core import trainer
+    from reader_core.training import trainer
 
     return trainer.train(reader, config)
 
@@ -73,7 +73,7 @@ def train(package: Package, config: TrainingConfig) -> dict[str, Any]:
 def export(package: Package, options: ModelOptions, export_dir: str | Path) -> Path:
     paths = model_paths(options.model)
     reader = package.reader(options.threads)
-    from reader_core.export import write_export
+    from reader_core.serving.export import write_export
     from reader_core.trained import open_runs
 
     # The fast recurrence is plain ops; Keras's layers would bring cuDNN along from a GPU.

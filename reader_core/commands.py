@@ -129,7 +129,7 @@ def explain(package: Package) -> None:
         if output.suffix.lower() == ".png":
             explanations[0].save_png(output)
         else:
-            from reader_core.report import render_report
+            from reader_core.explaining.report import render_report
 
             write_text(output, render_report(explanations))
         print(output)

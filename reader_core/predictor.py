@@ -11,7 +11,7 @@ from data_utils.questions import question_from_mapping
 from data_utils.records import Question, question_error
 
 if TYPE_CHECKING:
-    from reader_core.explanation import Explanation
+    from reader_core.explaining.explanation import Explanation
 
 PREDICTION_FACTS = 10
 """A prediction lists this many facts at most; an explanation lists them all."""

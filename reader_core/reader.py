@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-    from reader_core.explainer import Evidence, Trace
-    from reader_core.featurizer import Features, Featurizer
+    from reader_core.explaining.explainer import Evidence, Trace
+    from reader_core.features.featurizer import Features, Featurizer
 
 
 @dataclass(frozen=True)

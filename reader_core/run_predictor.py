@@ -9,7 +9,8 @@ import tensorflow as tf
 from data_utils.errors import UserError
 from data_utils.records import Question
 from reader_core.answering import answer
-from reader_core.featurizer import NO_FACT, Features
+from reader_core.features.featurizer import NO_FACT, Features
+from reader_core.features.texts import TEXTS_SPEC, Texts
 from reader_core.predictor import (
     PREDICTION_FACTS,
     Outputs,
@@ -19,11 +20,10 @@ from reader_core.predictor import (
     as_questions,
 )
 from reader_core.reader import Reader
-from reader_core.texts import TEXTS_SPEC, Texts
 from reader_core.trained import Trained
 
 if TYPE_CHECKING:
-    from reader_core.explanation import Explanation
+    from reader_core.explaining.explanation import Explanation
 
 
 class RunPredictor(Predictor):
@@ -63,6 +63,6 @@ class RunPredictor(Predictor):
 
     @functools.cached_property
     def _explainer(self) -> Callable[[list[Question]], list["Explanation"]]:
-        from reader_core.explainer import Explainer
+        from reader_core.explaining.explainer import Explainer
 
         return Explainer(self)

@@ -9,11 +9,11 @@ import keras
 from data_utils.errors import UserError
 from reader_core.arrays import Arrays, load_arrays
 from reader_core.config import ModelOptions, TrainingConfig
-from reader_core.featurizer import Featurizer
-from reader_core.knowledge import report_unknown_relations
-from reader_core.preparation import swapped_facts
+from reader_core.features.featurizer import Featurizer
+from reader_core.features.knowledge import report_unknown_relations
 from reader_core.reader import Reader
 from reader_core.run_folder import RunFolder
+from reader_core.training.preparation import swapped_facts
 from reader_core.weights import assign_all, named_weights
 
 

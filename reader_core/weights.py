@@ -8,7 +8,7 @@ import numpy as np
 
 from data_utils.errors import UserError
 from reader_core.arrays import Arrays
-from reader_core.vocabulary import assign_rows, table_of
+from reader_core.features.vocabulary import assign_rows, table_of
 
 
 def named_weights(model: keras.Model, trainable: bool | None = None) -> dict[str, keras.Variable]:

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import knreader_tf
 import trian_tf
-from reader_core.batching import BatchPlan, cut_batches
-from reader_core.examples import Examples, encode_examples
 from reader_core.ops import masked_softmax
-from reader_core.packing import Sequences, pack
+from reader_core.recurrent.packing import Sequences, pack
+from reader_core.training.batching import BatchPlan, cut_batches
+from reader_core.training.examples import Examples, encode_examples
 from tests.tiny import random_questions, tiny
 
 

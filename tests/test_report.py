@@ -7,8 +7,14 @@ import pytest
 
 from data_utils.errors import UserError
 from data_utils.records import Question
-from reader_core.explanation import Explanation, FactEvidence, Matrix, WeightedText, leading_choices
-from reader_core.report import render_report
+from reader_core.explaining.explanation import (
+    Explanation,
+    FactEvidence,
+    Matrix,
+    WeightedText,
+    leading_choices,
+)
+from reader_core.explaining.report import render_report
 
 MARKUP = "</script><!--<b id=\"leak\">&amp; {{7}} $\\frac{$ 'x'"
 CHROMIUM_FLAGS = [

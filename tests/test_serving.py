@@ -22,10 +22,11 @@ from tensorflow.core.protobuf import saved_model_pb2
 import knreader_tf
 import trian_tf
 from data_utils.errors import UserError
-from reader_core import api, export
+from reader_core import api
 from reader_core.answering import combine
 from reader_core.arrays import load_arrays, save_arrays
-from reader_core.serving_format import request_inputs
+from reader_core.serving import export
+from reader_core.serving.serving_format import request_inputs
 from tests.files import ROOT, free_port, wait_for
 from tests.tiny import random_questions
 

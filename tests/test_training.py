@@ -17,12 +17,12 @@ import trian_tf
 from data_utils.errors import UserError
 from data_utils.records import Question
 from reader_core.arrays import load_arrays
-from reader_core.checkpoints import Progress
-from reader_core.optimizer import Optimizer, learning_rate
-from reader_core.preparation import Preparation
+from reader_core.features.vocabulary import table_of
 from reader_core.run_folder import RunFolder
-from reader_core.steps import Steps
-from reader_core.vocabulary import table_of
+from reader_core.training.checkpoints import Progress
+from reader_core.training.optimizer import Optimizer, learning_rate
+from reader_core.training.preparation import Preparation
+from reader_core.training.steps import Steps
 from tests.files import write_questions
 from tests.runs import metrics_of, small_config, state_of
 from tests.tiny import random_questions
@@ -190,7 +190,7 @@ def test_a_full_disk_is_named_and_the_best_weights_survive(moved):
 def test_a_nan_loss_is_named_and_the_best_weights_survive(moved):
     before = best_bytes(moved)
     with (
-        mock.patch("reader_core.steps.learning_rate", return_value=float("nan")),
+        mock.patch("reader_core.training.steps.learning_rate", return_value=float("nan")),
         pytest.raises(UserError, match="NaN or infinite at step 14"),
     ):
         knreader_tf.train(dataclasses.replace(moved, max_steps=16))

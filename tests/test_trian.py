@@ -8,9 +8,9 @@ import trian_tf
 from data_utils.records import Fact, Question
 from data_utils.tagging import Tagged
 from reader_core.arrays import load_arrays
+from reader_core.features.texts import Texts
+from reader_core.features.vocabulary import table_of
 from reader_core.ops import dropout
-from reader_core.texts import Texts
-from reader_core.vocabulary import table_of
 from tests import equations
 from tests.files import needs_pipeline, write_questions
 from tests.tiny import random_questions, tiny

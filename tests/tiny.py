@@ -10,8 +10,8 @@ import tensorflow as tf
 import knreader_tf
 import trian_tf
 from data_utils.records import Fact, Question
-from reader_core.knowledge import fact_arrays, lexicon_arrays
-from reader_core.texts import texts_of
+from reader_core.features.knowledge import fact_arrays, lexicon_arrays
+from reader_core.features.texts import texts_of
 
 NOUNS = [
     "bird",

@@ -8,10 +8,10 @@ import tensorflow as tf
 
 from data_utils.records import Question
 from data_utils.tagging import Tagged, tag_texts
-from reader_core import tokenizer
 from reader_core.arrays import Arrays, strings
-from reader_core.tensors import constant, id_table
-from reader_core.texts import (
+from reader_core.features import tokenizer
+from reader_core.features.tensors import constant, id_table
+from reader_core.features.texts import (
     TEXTS_SPEC,
     Texts,
     first_problem,
@@ -20,7 +20,7 @@ from reader_core.texts import (
     screen,
     texts_of,
 )
-from reader_core.tokenizer import Tokens
+from reader_core.features.tokenizer import Tokens
 
 _DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 # What spaCy's tokenizer does beyond the shared rules.

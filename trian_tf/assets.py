@@ -10,8 +10,8 @@ from data_utils.records import Question
 from data_utils.tagging import Tagged, tag_texts
 from data_utils.vectors import Vectors
 from reader_core.arrays import Arrays, strings
-from reader_core.batching import chunks_by_length
-from reader_core.vocabulary import pretrained_vectors
+from reader_core.features.vocabulary import pretrained_vectors
+from reader_core.training.batching import chunks_by_length
 from trian_tf.annotation import format_annotations, read_annotations, tidy_strings, tokenize
 from trian_tf.config import Config
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reader_core.explainer import Evidence, Trace, UsedFact, heaviest, words_of
-from reader_core.explanation import Matrix, WeightedText, leading_choices
-from reader_core.featurizer import NO_FACT
+from reader_core.explaining.explainer import Evidence, Trace, UsedFact, heaviest, words_of
+from reader_core.explaining.explanation import Matrix, WeightedText, leading_choices
+from reader_core.features.featurizer import NO_FACT
 from trian_tf.config import Config
 
 _SHOWN_CHOICES = 2

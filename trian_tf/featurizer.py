@@ -7,11 +7,17 @@ import numpy as np
 import tensorflow as tf
 
 from data_utils.records import Question
-from reader_core import tokenizer
 from reader_core.arrays import Arrays
-from reader_core.featurizer import WORD_EMBEDDING, Encoded, Features, Featurizer, seed_input
-from reader_core.tensors import constant, count_by, id_table
-from reader_core.texts import (
+from reader_core.features import tokenizer
+from reader_core.features.featurizer import (
+    WORD_EMBEDDING,
+    Encoded,
+    Features,
+    Featurizer,
+    seed_input,
+)
+from reader_core.features.tensors import constant, count_by, id_table
+from reader_core.features.texts import (
     FIRST_CHOICE,
     PASSAGE,
     QUESTION,

@@ -5,9 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from reader_core.features.tensors import true_places
 from reader_core.ops import MASKED, dropout, masked_softmax, product_dtype, take_rows
-from reader_core.rnn import BidirectionalRNN
-from reader_core.tensors import true_places
+from reader_core.recurrent.rnn import BidirectionalRNN
 from trian_tf.featurizer import FIRST_WORD
 from trian_tf.sequences import Attended, Vectors, Words, dense, leading_shape, pairwise, project
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from reader_core.featurizer import WORD_EMBEDDING
+from reader_core.features.featurizer import WORD_EMBEDDING
 from trian_tf.config import Config
 from trian_tf.layers import (
     AttentionPooling,

@@ -10,7 +10,7 @@ from data_utils.files import digest
 from data_utils.records import Question
 from data_utils.spacy_pipeline import pipeline_digest
 from reader_core.arrays import Arrays
-from reader_core.featurizer import Features
+from reader_core.features.featurizer import Features
 from reader_core.ops import softmax_losses
 from reader_core.reader import Reader
 from trian_tf import assets, relations

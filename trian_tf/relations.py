@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 import tensorflow as tf
 
-from reader_core import tokenizer
 from reader_core.arrays import Arrays, strings
-from reader_core.featurizer import ALL_FACTS
-from reader_core.tensors import constant, id_table, read_rows, row_starts, true_places
-from reader_core.texts import PASSAGE
-from reader_core.tokenizer import Tokens
+from reader_core.features import tokenizer
+from reader_core.features.featurizer import ALL_FACTS
+from reader_core.features.tensors import constant, id_table, read_rows, row_starts, true_places
+from reader_core.features.texts import PASSAGE
+from reader_core.features.tokenizer import Tokens
 from trian_tf.annotation import tokenize
 
 _VAGUE_RELATION = "RelatedTo"

@@ -9,17 +9,17 @@ import tensorflow as tf
 from data_utils.errors import UserError
 from data_utils.vectors import Vectors
 from reader_core.arrays import Arrays, arrays_digest, load_arrays, save_arrays
-from reader_core.checkpoints import Checkpoints, Progress
 from reader_core.config import TrainingConfig
-from reader_core.distribution import is_chief
-from reader_core.featurizer import WORD_EMBEDDING, Featurizer
-from reader_core.preparation import Preparation
+from reader_core.features.featurizer import WORD_EMBEDDING, Featurizer
+from reader_core.features.vocabulary import assign_rows
 from reader_core.reader import Reader
 from reader_core.run_folder import RunFolder, model_paths
 from reader_core.runtime import resolve_precision
-from reader_core.steps import Batches, Steps
 from reader_core.trained import Trained, open_runs
-from reader_core.vocabulary import assign_rows
+from reader_core.training.checkpoints import Checkpoints, Progress
+from reader_core.training.distribution import is_chief
+from reader_core.training.preparation import Preparation
+from reader_core.training.steps import Batches, Steps
 from reader_core.weights import assign_all, named_weights, transfer_weights, values_of
 
 

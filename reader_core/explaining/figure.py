@@ -12,15 +12,15 @@ import numpy as np
 
 from data_utils.cache import atomic_path
 from data_utils.errors import UserError
-from reader_core import report_style
-from reader_core.explanation import (
+from reader_core.explaining import report_style
+from reader_core.explaining.explanation import (
     Explanation,
     Matrix,
     WeightedText,
     leading_choices,
     spaces_before,
 )
-from reader_core.figure_sheet import LEADING, SIZE, Sheet, shorten, text_width, wrap
+from reader_core.explaining.figure_sheet import LEADING, SIZE, Sheet, shorten, text_width, wrap
 
 _log = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from reader_core.batching import BatchPlan
 from reader_core.config import TrainingConfig
-from reader_core.distribution import replica_share, total
-from reader_core.examples import Examples
-from reader_core.featurizer import WORD_EMBEDDING, Features, Featurizer
+from reader_core.features.featurizer import WORD_EMBEDDING, Features, Featurizer
 from reader_core.ops import run_model
-from reader_core.optimizer import Optimizer, learning_rate
 from reader_core.reader import Reader
+from reader_core.training.batching import BatchPlan
+from reader_core.training.distribution import replica_share, total
+from reader_core.training.examples import Examples
+from reader_core.training.optimizer import Optimizer, learning_rate
 from reader_core.weights import assign_all, named_weights, values_of
 
 _EVALUATION_BATCH = 64

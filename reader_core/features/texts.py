@@ -13,8 +13,8 @@ from data_utils.records import (
     Question,
     question_error,
 )
-from reader_core.tensors import count_by, pad_rows, true_places
-from reader_core.tokenizer import Tokens, split
+from reader_core.features.tensors import count_by, pad_rows, true_places
+from reader_core.features.tokenizer import Tokens, split
 
 MAX_BYTES_PER_TOKEN = 100
 """Text longer than this times its token limit is refused without being tokenised."""

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from reader_core.report_style import COLOURS
+from reader_core.explaining.report_style import COLOURS
 
 SIZE = 7.0
 LEADING = 1.4

@@ -12,8 +12,8 @@ from typing import Any
 
 import jinja2
 
-from reader_core import report_style
-from reader_core.explanation import Explanation, WeightedText, spaces_before
+from reader_core.explaining import report_style
+from reader_core.explaining.explanation import Explanation, WeightedText, spaces_before
 
 _DIGITS = 4
 _FAINTEST_SHADE = 0.02
@@ -56,7 +56,7 @@ def _render(explanations: Sequence[Explanation], embedded: bool) -> str:
 @functools.cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("reader_core"),
+        loader=jinja2.PackageLoader("reader_core.explaining"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

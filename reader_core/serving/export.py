@@ -11,19 +11,19 @@ import keras
 import tensorflow as tf
 
 from data_utils.errors import UserError
-from reader_core import serving_format
 from reader_core.answering import answer
-from reader_core.featurizer import NO_FACT, Features
+from reader_core.features.featurizer import NO_FACT, Features
+from reader_core.features.texts import FIRST_CHOICE, texts_of_request
 from reader_core.reader import Reader
-from reader_core.serving_format import (
+from reader_core.serving import serving_format
+from reader_core.serving.serving_format import (
     ANNOTATED_SIGNATURE,
     DEFAULT_SIGNATURE,
     EVIDENCE_SIGNATURE,
     INPUT_NAMES,
 )
-from reader_core.texts import FIRST_CHOICE, texts_of_request
+from reader_core.serving.warmup import write_warmup
 from reader_core.trained import Trained
-from reader_core.warmup import write_warmup
 
 _EVIDENCE_FACTS = 100
 _EVIDENCE_OUTPUTS = ("facts", "fact_weights")

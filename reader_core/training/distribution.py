@@ -6,7 +6,7 @@ import os
 import tensorflow as tf
 
 from data_utils.errors import UserError
-from reader_core.featurizer import Features
+from reader_core.features.featurizer import Features
 
 
 @functools.cache

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from reader_core import loops
-from reader_core.cells import Cell, Tensors
-from reader_core.packing import Packing, Sequences, pack
+from reader_core.recurrent import loops
+from reader_core.recurrent.cells import Cell, Tensors
+from reader_core.recurrent.packing import Packing, Sequences, pack
 
 Operands = dict[str, tf.Tensor]
 """Everything that the recurrence is differentiable in.

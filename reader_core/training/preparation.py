@@ -20,9 +20,8 @@ from data_utils.sample import resolve_sample
 from data_utils.vectors import Vectors, vectors_digest
 from reader_core.arrays import Arrays, DamagedFile, arrays_digest, load_arrays, save_arrays, strings
 from reader_core.config import ModelOptions, TrainingConfig
-from reader_core.examples import Examples, encode_examples
-from reader_core.featurizer import Featurizer
-from reader_core.knowledge import (
+from reader_core.features.featurizer import Featurizer
+from reader_core.features.knowledge import (
     LEXICON_NAMES,
     describe_counts,
     fact_arrays,
@@ -30,6 +29,7 @@ from reader_core.knowledge import (
     lexicon_arrays,
 )
 from reader_core.reader import Reader
+from reader_core.training.examples import Examples, encode_examples
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import requests
 from data_utils.errors import UserError
 from data_utils.records import Question
 from reader_core.predictor import Outputs, Predictor
-from reader_core.serving_format import EVIDENCE_SIGNATURE, request_inputs
+from reader_core.serving.serving_format import EVIDENCE_SIGNATURE, request_inputs
 
 _REQUEST_QUESTIONS = 64
 """A server that batches refuses a request larger than its `max_batch_size`."""

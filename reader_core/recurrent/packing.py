@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from reader_core.tensors import spread
+from reader_core.features.tensors import spread
 
 
 class Sequences(NamedTuple):

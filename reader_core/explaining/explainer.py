@@ -10,11 +10,11 @@ from tqdm import tqdm
 from data_utils.records import Fact, Question
 from reader_core.answering import strongest_facts
 from reader_core.arrays import Arrays
-from reader_core.batching import cut_questions
-from reader_core.explanation import Explanation, FactEvidence, Matrix, WeightedText
-from reader_core.featurizer import ALL_FACTS, NO_FACT
+from reader_core.explaining.explanation import Explanation, FactEvidence, Matrix, WeightedText
+from reader_core.features.featurizer import ALL_FACTS, NO_FACT
+from reader_core.features.texts import TEXTS_SPEC, Texts, raise_first_error
 from reader_core.ops import run_model
-from reader_core.texts import TEXTS_SPEC, Texts, raise_first_error
+from reader_core.training.batching import cut_questions
 
 if TYPE_CHECKING:
     from reader_core.run_predictor import RunPredictor

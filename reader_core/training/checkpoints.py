@@ -11,7 +11,7 @@ import tensorflow as tf
 from data_utils.errors import UserError
 from reader_core.arrays import Arrays, DamagedFile, load_arrays, save_arrays, strings
 from reader_core.run_folder import RunFolder, write_text
-from reader_core.steps import Steps
+from reader_core.training.steps import Steps
 from reader_core.weights import assign_all, values_of
 
 

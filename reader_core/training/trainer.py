@@ -14,12 +14,12 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from data_utils.errors import UserError
-from reader_core.checkpoints import diverged
 from reader_core.config import TrainingConfig
-from reader_core.distribution import choose_strategy, is_chief, workers_agree
 from reader_core.reader import Reader
 from reader_core.run_folder import RunFolder, read_json, write_text
-from reader_core.run_setup import Run, set_up_run
+from reader_core.training.checkpoints import diverged
+from reader_core.training.distribution import choose_strategy, is_chief, workers_agree
+from reader_core.training.run_setup import Run, set_up_run
 from reader_core.weights import assign_all
 
 _log = logging.getLogger(__name__)

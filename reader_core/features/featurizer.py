@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from data_utils.records import Question
 from reader_core.arrays import Arrays
-from reader_core.tensors import constant, random_uniform
-from reader_core.texts import Texts, texts_of
+from reader_core.features.tensors import constant, random_uniform
+from reader_core.features.texts import Texts, texts_of
 
 Features = dict[str, tf.Tensor]
 

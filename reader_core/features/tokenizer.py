@@ -10,7 +10,7 @@ from typing import NamedTuple
 import tensorflow as tf
 import tensorflow_text
 
-from reader_core.tensors import count_by, spread
+from reader_core.features.tensors import count_by, spread
 
 Rules = Sequence[tuple[str, str]]
 """RE2 patterns and their rewrites, applied in order."""

@@ -11,10 +11,10 @@ import tensorflow as tf
 from data_utils.errors import UserError
 from data_utils.records import Question, question_error, require_answers
 from reader_core.arrays import Arrays
-from reader_core.batching import chunks_by_length
-from reader_core.featurizer import NO_FACT, Features, Featurizer
-from reader_core.tensors import constant
-from reader_core.texts import TEXTS_SPEC, Texts, raise_first_error
+from reader_core.features.featurizer import NO_FACT, Features, Featurizer
+from reader_core.features.tensors import constant
+from reader_core.features.texts import TEXTS_SPEC, Texts, raise_first_error
+from reader_core.training.batching import chunks_by_length
 
 _log = logging.getLogger(__name__)
 

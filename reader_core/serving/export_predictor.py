@@ -8,10 +8,10 @@ import tensorflow_text  # noqa: F401  (registers the ops that exports use)
 
 from data_utils.errors import UserError
 from data_utils.records import Question
-from reader_core import serving_format
 from reader_core.predictor import PREDICTION_FACTS, Outputs, Predictor, as_lists
 from reader_core.reader import Package
 from reader_core.run_folder import check_format, read_json
+from reader_core.serving import serving_format
 
 
 class ExportPredictor(Predictor):

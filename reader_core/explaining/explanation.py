@@ -124,19 +124,19 @@ class Explanation:
 
     def save_html(self, path: str | Path) -> None:
         """Writes a self-contained page."""
-        from reader_core.report import render_report
+        from reader_core.explaining.report import render_report
         from reader_core.run_folder import write_text
 
         write_text(Path(path), render_report([self]))
 
     def save_png(self, path: str | Path) -> None:
         """Writes a figure as wide as a paper's page."""
-        from reader_core.figure import save_figure
+        from reader_core.explaining.figure import save_figure
 
         save_figure(self, Path(path))
 
     def _repr_html_(self) -> str:
-        from reader_core.report import render_frame
+        from reader_core.explaining.report import render_frame
 
         return render_frame(self)
 

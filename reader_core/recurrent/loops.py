@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from reader_core.cells import Tensors
+from reader_core.recurrent.cells import Tensors
 
 
 def scan(

@@ -7,9 +7,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from reader_core import cells
-from reader_core.packing import Sequences
-from reader_core.recurrence import Operands, Schedule, recur
+from reader_core.recurrent import cells
+from reader_core.recurrent.packing import Sequences
+from reader_core.recurrent.recurrence import Operands, Schedule, recur
 
 _KINDS = {"gru": (keras.layers.GRU, cells.GRU), "lstm": (keras.layers.LSTM, cells.LSTM)}
 
@@ -99,7 +99,8 @@ class BidirectionalRNN(keras.layers.Layer):
         """
         lengths = tf.maximum(lengths, 1)
         if not long:
-            schedule = Schedule(self._cell, block_steps=1)
+            # oneDNN builds a kernel for each new shape, so training keeps to fewer of them.
+            schedule = Schedule(self._cell, block_steps=1, row_multiple=8 if training else 1)
         elif projections[0]["table"].dtype == tf.bfloat16:
             # XLA fuses the casts to and from bfloat16, which TensorFlow makes a pass each.
             schedule = Schedule(self._cell, block_steps=16, row_multiple=4, compiled=True)

@@ -1,0 +1,1 @@
+"""The evidence behind an answer, and its report and figure."""

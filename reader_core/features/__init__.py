@@ -1,0 +1,1 @@
+"""Text to features, in TensorFlow ops."""
