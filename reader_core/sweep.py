@@ -39,6 +39,7 @@ class Settings:
     reader: str = setting("", "The reader's package: knreader_tf or trian_tf.")
     seeds: str = setting("1", "Seeds to run each flagfile with: 1,2,3.")
     overlay: tuple[str, ...] = setting((), "A flagfile to lay over every row, such as other data.")
+    set: tuple[str, ...] = setting((), "A flag to give every row, last: --set=max_steps=2000.")
     jobs: int = setting(0, "Runs side by side, sharing the cores; 0 for one a core.", minimum=0)
     train: bool = setting(True, "Train what is unfinished; false only prints the table.")
 
@@ -75,6 +76,7 @@ def read_rows(package: Package, settings: Settings, flagfiles: list[str]) -> lis
     rows, folders = [], set()
     for flagfile in flagfiles:
         words = [f"--flagfile={name}" for name in (flagfile, *settings.overlay)]
+        words += [f"--{flag}" for flag in settings.set]
         config, _ = parse_settings(package.config_type, words)
         if not config.run_dir or config.run_dir in folders:
             raise UserError(f"{flagfile} needs a --run_dir of its own")

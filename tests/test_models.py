@@ -36,24 +36,26 @@ def reader(request):
 
 
 def scores_and_gradients(reader, trace=False):
+    """Traced, the shapes are left open as they are in training."""
     inputs = reader.inputs(QUESTIONS, tf.constant(3))
     variables = [weight.value for weight in reader.model.trainable_weights]
 
-    def run():
+    def run(inputs):
         with tf.GradientTape() as tape:
             scores = reader.model(inputs, training=True)["scores"]
             scores = tf.where(inputs["choice_mask"] > 0, scores, 0.0)
             loss = tf.reduce_sum(tf.sin(scores))
         return scores, [tf.convert_to_tensor(g) for g in tape.gradient(loss, variables)]
 
-    return tf.function(run, autograph=False)() if trace else run()
+    specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in reader.model.input.items()}
+    return (tf.function(run, input_signature=[specs], autograph=False) if trace else run)(inputs)
 
 
 def test_fast_recurrence_matches_keras_in_outputs_and_gradients(reader):
     stock = reader.rebuilt(recurrence="keras")
     np.testing.assert_allclose(reader.scores(QUESTIONS), stock.scores(QUESTIONS), atol=1e-4)
     expected_scores, expected = scores_and_gradients(stock)
-    scores, gradients = scores_and_gradients(reader)
+    scores, gradients = scores_and_gradients(reader, trace=True)
     np.testing.assert_allclose(scores, expected_scores, atol=1e-4)
     for weight, ours, theirs in zip(
         reader.model.trainable_weights, gradients, expected, strict=True

@@ -63,7 +63,7 @@ def test_the_walk_through(command, tmp_path, monkeypatch):
         for run in ("first", "tuned")
     )
     assert tuned - first == {"harbour"} and "vessel" in first
-    assert "see at night" in Path("mine/answer.html").read_text()
+    assert "At night she took the" in Path("mine/answer.html").read_text()
     assert [fact["object"] for fact in json.loads(output)["facts"]] == ["see at night"]
 
 

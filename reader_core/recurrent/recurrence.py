@@ -134,19 +134,21 @@ def _backward(
     blocks = tf.size(packing.block_rows)
     d_outputs = tf.math.unsorted_segment_sum(d_wanted, packing.reads, packing.block_starts[-1])
     run_block = _block(_backward_block, schedule)
+    # Going backward, a sequence joins at the block in which it ended.
+    joining = packing.block_rows - tf.pad(packing.block_rows[1:], [[0, 1]])
 
     def body(block: tf.Tensor, d_state: Tensors, stores: list[tf.Tensor]) -> tuple[Any, ...]:
         rows, start = tf.gather(packing.block_rows, block), tf.gather(packing.block_starts, block)
         d_state, values = run_block(
             [loops.read(store, block, dtype, hidden_dim) for store in saved],
             tf.slice(d_outputs, [start, 0], [rows * steps, hidden_dim]),
-            tuple(tf.pad(part, [[0, rows - tf.shape(part)[0]], [0, 0]]) for part in d_state),
+            tuple(tf.pad(part, [[0, tf.gather(joining, block)], [0, 0]]) for part in d_state),
             transposed,
         )
         d_state = tuple(tf.ensure_shape(part, [None, hidden_dim]) for part in d_state)
         return block - 1, d_state, loops.write(stores, block, values)
 
-    d_state = (tf.zeros([packing.block_rows[-1], hidden_dim]),) * cell.state_count
+    d_state = (tf.zeros([0, hidden_dim]),) * cell.state_count
     widths = [gate_dim, hidden_dim] if cell.scales_last_gate else [gate_dim]
     _, d_state, stores = tf.while_loop(
         lambda block, *_: block >= 0,
