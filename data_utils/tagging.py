@@ -68,8 +68,11 @@ def _annotate(
     texts: Sequence[str], pipeline: str, annotator: _Annotator, cache: bool
 ) -> Iterator[tuple[str, list[str]]]:
     """Each distinct text with the annotator's fields, from the cache where it has them."""
-    key = cache_key(_FORMAT_VERSION, pipeline_digest(pipeline), annotator.__name__)
-    with open_text_cache(cache_dir() / f"tags-{key}.sqlite" if cache else None) as store:
+    path = None
+    if cache:
+        key = cache_key(_FORMAT_VERSION, pipeline_digest(pipeline), annotator.__name__)
+        path = cache_dir() / f"tags-{key}.sqlite"
+    with open_text_cache(path) as store:
         with store.reading():
             rows = {text: store.get(cache_key(text)) for text in dict.fromkeys(texts)}
         yield from ((text, _split_row(row)) for text, row in rows.items() if row is not None)

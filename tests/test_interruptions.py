@@ -40,9 +40,9 @@ def test_a_killed_run_ends_exactly_as_an_unbroken_one(package, tmp_path):
         process.kill()
         assert finish(process).returncode == -signal.SIGKILL
 
-    evaluations = len(metrics_of(config))
+    killed_at = saved_step(config)
     process = train("--checkpoint_seconds=100")
-    wait_for(lambda: len(metrics_of(config)) > evaluations, process)
+    wait_for(lambda: saved_step(config) > killed_at, process)
     process.send_signal(signal.SIGINT if package is trian_tf else signal.SIGTERM)
     stopped = finish(process)
     assert f"Saved at step {saved_step(config)}." in stopped.stderr

@@ -23,10 +23,12 @@ def choose_strategy() -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
+def has_workers(strategy: tf.distribute.Strategy) -> bool:
+    return isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+
+
 def is_chief(strategy: tf.distribute.Strategy) -> bool:
-    return not isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy) or (
-        strategy.extended.should_checkpoint
-    )
+    return not has_workers(strategy) or strategy.extended.should_checkpoint
 
 
 def replica_share(batch: Features) -> tuple[Features, tf.Tensor]:

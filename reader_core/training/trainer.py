@@ -18,7 +18,7 @@ from reader_core.config import TrainingConfig
 from reader_core.reader import Reader
 from reader_core.run_folder import RunFolder, read_json, write_text
 from reader_core.training.checkpoints import diverged
-from reader_core.training.distribution import choose_strategy, is_chief, workers_agree
+from reader_core.training.distribution import choose_strategy, has_workers, is_chief, workers_agree
 from reader_core.training.run_setup import Run, set_up_run
 from reader_core.weights import assign_all
 
@@ -43,7 +43,10 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
                 folder.result_file.unlink(missing_ok=True)  # It says that the run is finished.
             _take_steps(run, config, chief)
             result = _result(run, folder, config, earlier)
-        except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+        except tf.errors.OpError as error:
+            # A peer's death arrives as one of several errors, by what it interrupted.
+            if not has_workers(strategy):
+                raise
             raise UserError(
                 f"lost a worker ({error.message.splitlines()[0]}); restart them all to resume"
             ) from None
