@@ -16,6 +16,7 @@ import knreader_tf
 import trian_tf
 from data_utils.errors import UserError
 from data_utils.records import Question
+from data_utils.vectors import Vectors
 from reader_core.arrays import load_arrays
 from reader_core.features.vocabulary import table_of
 from reader_core.run_folder import RunFolder
@@ -153,6 +154,23 @@ def test_the_cache_follows_data_facts_vectors_and_settings(tmp_path):
     assert prepared()[1] == {"cat", "paw"}
     write_questions(tmp_path / "train.jsonl", [Question("a cat purrs", "XXXXX", ("cat",), 0)])
     assert "purrs" in prepared()[0]
+
+
+def test_the_cache_follows_the_spacy_pipeline(tmp_path):
+    pipeline = tmp_path / "pipeline"
+    pipeline.mkdir()
+    (pipeline / "config.cfg").touch()
+    config = small_config(trian_tf, tmp_path, spacy_pipeline=pipeline)
+    reader = trian_tf.PACKAGE.reader()
+    builds = []
+    with mock.patch.object(type(reader), "build_assets") as build:
+        build.return_value = {}, Vectors([], np.zeros((0, 6)))
+        for version in ("1", "1", "2"):
+            meta = {"lang": "en", "name": "mine", "version": version}
+            (pipeline / "meta.json").write_text(json.dumps(meta))
+            Preparation(reader, config).tables(None)
+            builds.append(build.call_count)
+    assert builds == [1, 1, 2]
 
 
 def test_a_truncated_checkpoint_is_named_and_the_best_weights_survive(moved):
