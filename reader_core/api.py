@@ -31,14 +31,14 @@ def read_config(package: Package, flagfile: str | Path, **changes: Any) -> Train
 
 def load_model(package: Package, model: str | Path = "", **options: Any) -> Predictor:
     """`model` and `options` are as the flags of `predict`."""
-    return load(package, _options(package, model, options))
+    return load(package, package.options_type(str(model), **options))
 
 
 def export_model(
     package: Package, model: str | Path, export_dir: str | Path, **options: Any
 ) -> Path:
     """Writes the next version in `export_dir`, and returns its folder."""
-    return export(package, _options(package, model, options), export_dir)
+    return export(package, package.options_type(str(model), **options), export_dir)
 
 
 def load(package: Package, options: ModelOptions) -> Predictor:
@@ -78,13 +78,6 @@ def export(package: Package, options: ModelOptions, export_dir: str | Path) -> P
 
     # The fast recurrence is plain ops; Keras's layers would bring cuDNN along from a GPU.
     return write_export(reader, open_runs(reader, paths, options, "fast"), Path(export_dir))
-
-
-def _options(package: Package, model: str | Path, options: dict[str, Any]) -> ModelOptions:
-    paths: dict[str, Any] = {
-        name: str(value) for name, value in options.items() if isinstance(value, Path)
-    }
-    return package.options_type(str(model), **(options | paths))
 
 
 def _refuse_changes(package: Package, options: ModelOptions, kind: str) -> None:

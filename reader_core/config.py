@@ -80,9 +80,7 @@ class TrainingConfig:
     )
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, os.PathLike):
-                object.__setattr__(self, name, os.fspath(value))
+        _paths_to_text(self)
         check_settings(self)
         self.halving_epochs()
 
@@ -117,6 +115,14 @@ class ModelOptions:
     threads: int = inherit(TrainingConfig, "threads", 0)
 
     def __post_init__(self) -> None:
+        _paths_to_text(self)
         check_settings(self)
         if self.knowledge_source and not self.facts:
             raise UserError("--knowledge_source cuts the file given as --facts, so it needs that")
+
+
+def _paths_to_text(settings: object) -> None:
+    """Python callers may pass a `Path` for any file or folder."""
+    for name, value in vars(settings).items():
+        if isinstance(value, os.PathLike):
+            object.__setattr__(settings, name, os.fspath(value))

@@ -4,7 +4,6 @@ An entry's key holds the content of every file and every setting that went into 
 """
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import logging
@@ -45,9 +44,8 @@ class Preparation:
         self._reader = reader
         self._config = config
         names = (*_SHARED_SETTINGS, *reader.preparation_settings)
-        self._settings = reader.package.config_type(
-            **{name: getattr(config, name) for name in names}
-        )
+        settings = {name: getattr(config, name) for name in names}
+        self._settings = reader.package.config_type(**settings)
         self.digests = {
             name: digest(resolve_sample(path))
             for name in ("train_file", "dev_file", "facts")
@@ -55,8 +53,9 @@ class Preparation:
         }
         if config.vectors:
             self.digests["vectors"] = vectors_digest(resolve_sample(config.vectors))
-        self._outside = reader.outside_inputs(self._settings)
-        self.digests |= self._outside
+        outside = reader.outside_inputs(self._settings)
+        self.digests |= outside
+        self._key = (reader.package.name, list(settings.values()), outside)
 
     def tables(self, inherited: Arrays | None) -> tuple[Arrays, Arrays, Vectors]:
         """Assets, indexed facts and pretrained vectors. `inherited` is another run's assets."""
@@ -80,7 +79,7 @@ class Preparation:
             return {**assets, "vector_words": strings(vectors.words), "vectors": vectors.matrix}
 
         inputs = (self.digests["train_file"], self.digests.get("vectors"), arrays_digest(inherited))
-        assets = _cached(("assets", *self._key(), source, inputs), build)
+        assets = _cached(("assets", *self._key, source, inputs), build)
         vectors = Vectors(list(assets.pop("vector_words")), assets.pop("vectors"))
         return {**lexicon, **assets}, knowledge, vectors
 
@@ -94,7 +93,7 @@ class Preparation:
             return encode_examples(featurizer, questions, training)
 
         content = self.digests.get(split) or digest(path)
-        stored = _cached(("examples", *self._key(), tables_digest, content, training), encode)
+        stored = _cached(("examples", *self._key, tables_digest, content, training), encode)
         if training:
             vars(self).pop("_training_questions", None)
         return Examples(featurizer, stored, content)
@@ -104,11 +103,6 @@ class Preparation:
         questions = list(read_questions(resolve_sample(self._config.train_file)))
         require_answers(questions)
         return self._reader.select_training(self._settings, questions)
-
-    def _key(self) -> tuple[object, ...]:
-        names = (*_SHARED_SETTINGS, *self._reader.preparation_settings)
-        settings = dataclasses.asdict(self._settings)
-        return self._reader.package.name, [settings[name] for name in names], self._outside
 
 
 def swapped_facts(
