@@ -6,7 +6,7 @@ is the one timed; `exact=True` packs every sequence, and is the one that must ma
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -41,6 +41,20 @@ def _softmax(scores: Tensor, mask: Tensor) -> Tensor:
     return scores.masked_fill(mask == 0, _MASKED).softmax(-1)
 
 
+def _unrounded(
+    arrays: Mapping[str, np.ndarray], groups: Mapping[str, tuple[str, ...]], axis: int
+) -> dict[str, np.ndarray]:
+    """Cuts off the padding that the product adds for its own kernels' sake.
+
+    Each key names an array that is 0 at padding, and its value the arrays as wide as that.
+    """
+    cut = dict(arrays)
+    for name, others in groups.items():
+        used = range(np.count_nonzero(arrays[name], axis).max())
+        cut |= {other: arrays[other].take(used, axis) for other in (name, *others)}
+    return cut
+
+
 def _tensors(arrays: Mapping[str, np.ndarray]) -> Batch:
     return {
         name: torch.tensor(array, dtype=torch.long if array.dtype.kind == "i" else None)
@@ -64,7 +78,7 @@ class KnowledgeableReader(nn.Module):
 
     @staticmethod
     def batch_of(arrays: Mapping[str, np.ndarray]) -> Batch:
-        return _tensors(arrays)
+        return _tensors(_unrounded(arrays, {"mention_choices": ("mention_positions",)}, axis=1))
 
     def forward(self, batch: Batch, exact: bool = False) -> Tensor:
         config = self.config
@@ -150,6 +164,18 @@ class SequenceAttention(nn.Module):
 class TriAN(nn.Module):
     """Gives a logit for each passage-question-answer triple."""
 
+    _TEXTS: ClassVar = {
+        "passage_ids": (
+            "passage_tags",
+            "passage_entities",
+            "passage_features",
+            "question_relations",
+            "choice_relations",
+            "choice_features",
+        ),
+        "question_ids": ("question_tags",),
+        "choice_ids": (),
+    }
     _PAPER_SETTINGS = (
         "layers",
         "loss",
@@ -198,6 +224,7 @@ class TriAN(nn.Module):
     @staticmethod
     def batch_of(arrays: Mapping[str, np.ndarray]) -> Batch:
         """A row for each triple, from the product's row for each question."""
+        arrays = _unrounded(arrays, TriAN._TEXTS, axis=2)
         present = arrays["choice_mask"] > 0
         return _tensors(
             {

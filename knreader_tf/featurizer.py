@@ -25,6 +25,7 @@ from reader_core.features.tensors import (
     count_by,
     id_table,
     pad_rows,
+    pad_to_round_size,
     random_uniform,
     read_rows,
     take_per_row,
@@ -207,16 +208,15 @@ class ClozeFeaturizer(Featurizer):
         question, blank = features["question"], features["blank"][:, None]
         beside_blank = tf.cast(tf.abs(tf.range(tf.shape(question)[1]) - blank) == 1, tf.int32)
         question_marks = by_word(IN_QUESTION + NEXT_TO_BLANK * beside_blank, question)
+        mentioned = tf.gather(tf.reshape(story_choices, [-1]), mentions)
         return {
             "story_ids": take_per_row(token_ids, story),
             "question_ids": take_per_row(token_ids, question),
             "story_marks": question_marks + CAPITALISED * features["story_capitals"],
             "question_marks": CAPITALISED * features["question_capitals"],
             "blank_position": blank,
-            "mention_positions": pad_rows(positions, examples, batch),
-            "mention_choices": pad_rows(
-                tf.gather(tf.reshape(story_choices, [-1]), mentions), examples, batch
-            ),
+            "mention_positions": pad_to_round_size(pad_rows(positions, examples, batch)),
+            "mention_choices": pad_to_round_size(pad_rows(mentioned, examples, batch)),
             "choice_mask": features["choice_mask"],
             "subject_ids": take_per_row(token_ids, features["subjects"]),
             "relation_ids": features["relation_ids"][:, :, None],

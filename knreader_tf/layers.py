@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from reader_core.features.tensors import pad_to_round_size
 from reader_core.ops import (
     MASKED,
     distinct,
@@ -74,6 +75,7 @@ class TokenEmbedding(keras.layers.Layer):
     ) -> Lookup:
         codes = token_ids * 2**MARK_COUNT + (0 if marks is None else marks)
         codes, index = tf.unique(tf.reshape(codes, [-1]))
+        codes = pad_to_round_size(codes)
         rows = tf.gather(self.table.value, codes // 2**MARK_COUNT)
         if training:
             rows = dropout(rows, self.rate, seed + tf.size(index), self.name)
@@ -104,7 +106,6 @@ class BiGRU(BidirectionalRNN):
         tokens: Lookup,
         at: tf.Tensor | None = None,
         initial_state: Lookup | None = None,
-        long: bool = False,
         training: bool = False,
     ) -> Lookup:
         shape = tf.shape(tokens["index"])
@@ -131,7 +132,7 @@ class BiGRU(BidirectionalRNN):
                 for kernel, bias in self.input_weights()
             ]
             outputs = self.run_fast(
-                tables, index, lengths, wanted, state, long=long, training=training
+                tables, index, lengths, wanted, state, long=at is not None, training=training
             )
         rows = which if at is None else tf.range(tf.size(at))
         return {"rows": outputs, "index": tf.reshape(rows, [shape[0], -1])}

@@ -55,7 +55,7 @@ def build_model(config: Config, vocabulary_size: int) -> keras.Model:
     # c_j = BiGRU(story)[j], needed only where a candidate occurs; r = BiGRU(question)[blank]
     story = embed(inputs["story_ids"], seed, marks=inputs.get("story_marks"))
     question = embed(inputs["question_ids"], seed, marks=inputs.get("question_marks"))
-    c = bigru(story, at=inputs["mention_positions"], long=True)
+    c = bigru(story, at=inputs["mention_positions"])
     r = bigru(question, at=inputs["blank_position"])
     c = Context(config.output_dropout, name="c")(c, seed)
     r = Context(config.output_dropout, name="r")(r, seed)

@@ -55,14 +55,19 @@ def distinct(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def dropout(values: tf.Tensor, rate: float, seed: tf.Tensor, salt: str) -> tf.Tensor:
-    """Dropout from one random byte a value, so `rate` is rounded to a multiple of 1/256.
+    if rate == 0:
+        return values
+    kept, scale = dropout_mask(tf.shape(values), rate, seed, salt)
+    return values * (tf.cast(kept, values.dtype) * scale)
+
+
+def dropout_mask(shape: Any, rate: float, seed: tf.Tensor, salt: str) -> tuple[tf.Tensor, float]:
+    """Which values to keep, and their scale. One random byte each rounds `rate` to 1/256.
 
     `seed` is `[batch]`. The mask depends on it and on `salt` alone: there is no state to save.
     """
     threshold = min(round(rate * 256), 255)
-    if threshold == 0:
-        return values
-    size = tf.size(values)
+    size = tf.reduce_prod(shape)
     words = tf.random.stateless_uniform(
         [(size + 3) // 4],
         tf.stack([seed[0], zlib.crc32(salt.encode()) >> 1]),
@@ -71,8 +76,8 @@ def dropout(values: tf.Tensor, rate: float, seed: tf.Tensor, salt: str) -> tf.Te
         dtype=tf.int32,
         alg="philox",
     )
-    noise = tf.reshape(tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:size], tf.shape(values))
-    return values * (tf.cast(noise >= threshold, values.dtype) * (256 / (256 - threshold)))
+    noise = tf.reshape(tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:size], shape)
+    return noise >= threshold, 256 / (256 - threshold)
 
 
 def run_model(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import knreader_tf
 import trian_tf
+from reader_core.features.tensors import round_size
 from reader_core.ops import masked_softmax
 from reader_core.recurrent.packing import Sequences, pack
 from reader_core.training.batching import BatchPlan, cut_batches
@@ -74,10 +75,17 @@ def test_each_wanted_output_has_read_its_own_position(lengths, reverse, block_st
     sequences = Sequences(
         rows, tf.constant(lengths), reverse, tf.range(len(lengths)), tf.constant(steps)
     )
-    packing = pack(sequences, block_steps, row_multiple=data.draw(st.sampled_from([1, 4])))
+    packing = pack(sequences, block_steps)
     positions = [n - 1 - step if reverse else step for n, step in zip(lengths, steps, strict=True)]
     read = tf.gather(packing.table_rows, packing.reads).numpy().tolist()
     assert read == [row * 9 + position for row, position in enumerate(positions)]
+
+
+@given(st.integers(0, 2**30))
+def test_a_round_size_is_enough_and_wastes_little(size):
+    rounded = int(round_size(tf.constant(size)))
+    assert max(size, 1) <= rounded <= max(size + 3, size * 1.125)
+    assert round_size(tf.constant([rounded])).numpy().tolist() == [rounded]
 
 
 @given(st.lists(st.tuples(st.floats(-1e4, 1e4, width=32), st.booleans()), min_size=1, max_size=8))

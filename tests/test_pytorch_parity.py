@@ -13,6 +13,7 @@ import tensorflow as tf  # noqa: E402
 import knreader_tf  # noqa: E402
 import trian_tf  # noqa: E402
 from benchmarks.measure_torch import score_difference  # noqa: E402
+from benchmarks.torch_models import TriAN  # noqa: E402
 from benchmarks.torch_weights import torch_reader  # noqa: E402
 from knreader_tf.model import build_model as build_knreader  # noqa: E402
 from reader_core.ops import run_model  # noqa: E402
@@ -120,6 +121,15 @@ def test_trian(recurrence):
     labels = dict.fromkeys(("pos_embedding", "ner_embedding", "relation_embedding"), LABELS)
     model = build_trian(config, {"word_embedding": WORDS, **labels})
     check_parity(trian_tf.PACKAGE, config, model, choice_batch(generator), generator)
+
+
+def test_the_baselines_do_not_read_padding_that_only_the_product_needs():
+    batch = choice_batch(np.random.default_rng(0))
+    wider = {
+        name: np.insert(array, [array.shape[2]] * 3, 0, axis=2) if array.ndim > 2 else array
+        for name, array in batch.items()
+    }
+    torch.testing.assert_close(TriAN.batch_of(wider), TriAN.batch_of(batch))
 
 
 def test_the_baselines_run_without_tensorflow():

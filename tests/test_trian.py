@@ -8,6 +8,7 @@ import trian_tf
 from data_utils.records import Fact, Question
 from data_utils.tagging import Tagged
 from reader_core.arrays import load_arrays
+from reader_core.explaining.explainer import words_of
 from reader_core.features.texts import Texts
 from reader_core.features.vocabulary import table_of
 from reader_core.ops import dropout
@@ -132,8 +133,8 @@ def test_relations_are_undirected_cover_phrases_and_skip_stop_words():
     question = Question("the Cat saw the garden", "a very big tree ?", ("an apple tree", "no"))
     featurizer = reader().with_facts(facts)
     features = featurizer.encode([question]).features
-    assert features["question_facts"].numpy().tolist() == [[0, 2, 0, 0, 0]]
-    assert features["choice_facts"].numpy().tolist() == [[[0, 2, 0, 0, 4], [0, 0, 0, 0, 0]]]
+    assert features["question_facts"].numpy().tolist() == [[0, 2, 0, 0, 0, 0, 0, 0]]
+    assert features["choice_facts"].numpy().tolist() == [[[0, 2, 0, 0, 4, 0, 0, 0], [0] * 8]]
 
 
 def test_annotations_are_read_with_slashes_cut_and_digits_spelled():
@@ -143,9 +144,9 @@ def test_annotations_are_read_with_slashes_cut_and_digits_spelled():
     good = [format_annotations(tagged), "mouse\tNN\t\tmouse", "no\tNN\t\tno"]
     texts = Texts(tf.constant([good, ["plain words", *good[1:]]]), tf.constant([1, 1]))
     encoded = reader().featurizer.encode(texts, tf.zeros(2, tf.int32), annotated=True)
-    assert encoded.tokens["passage"].numpy()[0].tolist() == [b"two", b"and", b"/", b"or", b"mice"]
-    assert encoded.features["passage_tags"].numpy()[0].tolist() == [1, 3, 3, 3, 4]
-    assert encoded.features["question_matches"].numpy()[0].tolist() == [0, 0, 0, 0, 2]
+    assert words_of(encoded.tokens["passage"].numpy()[0]) == ["two", "and", "/", "or", "mice"]
+    assert encoded.features["passage_tags"].numpy()[0].tolist() == [1, 3, 3, 3, 4, 0, 0, 0]
+    assert encoded.features["question_matches"].numpy()[0].tolist() == [0, 0, 0, 0, 2, 0, 0, 0]
     assert encoded.errors[0] == "" and b"joined by tabs" in encoded.errors.numpy()[1]
 
 

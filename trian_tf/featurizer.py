@@ -16,7 +16,7 @@ from reader_core.features.featurizer import (
     Featurizer,
     seed_input,
 )
-from reader_core.features.tensors import constant, count_by, id_table
+from reader_core.features.tensors import constant, count_by, id_table, round_size
 from reader_core.features.texts import (
     FIRST_CHOICE,
     PASSAGE,
@@ -64,6 +64,7 @@ class ChoiceFeaturizer(Featurizer):
         "choice_ids": ("choices", "choice"),
         "choice_mask": ("choices",),
     }
+    rounded_axes = ("passage", "question", "choice")
 
     def __init__(self, config: Config, assets: Arrays, knowledge: Arrays) -> None:
         super().__init__(config, assets, knowledge)
@@ -109,7 +110,7 @@ class ChoiceFeaturizer(Featurizer):
 
         def numbers(part: int | slice) -> tf.Tensor:
             """Token numbers from 1, padded with 0."""
-            positions = tf.range(tf.maximum(tf.reduce_max(lengths[:, part]), 1))
+            positions = tf.range(round_size(tf.reduce_max(lengths[:, part])))
             inside = positions < lengths[:, part][..., None]
             return tf.where(inside, starts[:, part][..., None] + positions + 1, 0)
 

@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from reader_core.features.tensors import true_places
-from reader_core.ops import MASKED, dropout, masked_softmax, product_dtype, take_rows
+from reader_core.features.tensors import pad_to_round_size, true_places
+from reader_core.ops import MASKED, dropout, dropout_mask, masked_softmax, product_dtype, take_rows
 from reader_core.recurrent.rnn import BidirectionalRNN
 from trian_tf.featurizer import FIRST_WORD
 from trian_tf.sequences import Attended, Vectors, Words, dense, leading_shape, pairwise, project
@@ -55,25 +55,34 @@ class WordEmbedding(keras.layers.Layer):
 
     def call(self, ids: tf.Tensor, seed: tf.Tensor, text: str, training: bool = False) -> Words:
         words, index = tf.unique(tf.reshape(ids, [-1]) - FIRST_WORD)
+        words = pad_to_round_size(words)
         tuned_count = self.tuned.shape[0]
         is_tuned = (words >= 0) & (words < tuned_count)
         frozen = tf.gather(self.frozen.value, tf.maximum(words - tuned_count, 0))
         # Rows of a small table: the tuned words, the zero vector, then this batch's words.
         zero = tf.zeros([1, self.embedding_dim])
-        rows = tf.concat([self.tuned.value, zero, frozen], 0)
+        rows = tf.stop_gradient(tf.concat([self.tuned.value, zero, frozen], 0))
         own_rows = tf.where(words < 0, tuned_count, tuned_count + 1 + tf.range(tf.size(words)))
         index = tf.gather(tf.where(is_tuned, words, own_rows), index)
-        learning = true_places(index < tuned_count)
+        learning = pad_to_round_size(true_places(index < tuned_count), filler=-1)
+        tuned_rows = tf.gather(index, tf.maximum(learning, 0))
+        learned = take_rows(self.tuned.value, tf.minimum(tuned_rows, tuned_count - 1))
+        learned *= tf.cast(learning >= 0, tf.float32)[:, None]
+        learning = tf.maximum(learning, 0)
         if training:
-            rows = dropout(take_rows(rows, index), self.rate, seed, text)
+            kept, scale = dropout_mask([tf.size(index), self.embedding_dim], self.rate, seed, text)
+            rows = tf.where(kept, tf.gather(rows * scale, index), 0.0)
+            learned *= tf.cast(tf.gather(kept, learning), tf.float32) * scale
             index = tf.range(tf.size(index))
-        return {"rows": rows, "index": tf.reshape(index, leading_shape(ids)), "learning": learning}
+        index = tf.reshape(index, leading_shape(ids))
+        return {"rows": rows, "index": index, "learning": learning, "learned": learned}
 
     def compute_output_spec(self, ids: Any, *args: Any, **kwargs: Any) -> Words:
         return {
             "rows": keras.KerasTensor((None, self.embedding_dim)),
             "index": keras.KerasTensor(ids.shape, "int32"),
             "learning": keras.KerasTensor((None,), "int32"),
+            "learned": keras.KerasTensor((None, self.embedding_dim)),
         }
 
 

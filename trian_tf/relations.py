@@ -82,20 +82,21 @@ class RelationFinder(tf.Module):
         held = tf.gather(tf.pad(phrases, [[0, 0], [1, 0]]), passage, axis=1)
         distinct, local = tf.unique(tf.reshape(held, [-1]))
         width = tf.size(distinct)
-        local_of = tf.math.unsorted_segment_sum(tf.range(width) + 1, distinct, self._phrase_count)
 
         others = true_places(tokens.text_ids % columns != PASSAGE)
         sought = tf.reshape(tf.gather(tf.stack([words, starting]), others, axis=1), [-1])
         texts = tf.tile(tf.gather(tokens.text_ids, others), [2])
         edges, owners = read_rows(self._edge_starts, sought)
-        targets = tf.gather(local_of, tf.gather(self._edge_targets, edges))
-        hits = true_places(targets > 0)
+        is_held = tf.scatter_nd(distinct[:, None], tf.ones([width], tf.int8), [self._phrase_count])
+        targets = tf.gather(self._edge_targets, edges)
+        hits = true_places(tf.gather(is_held, targets) > 0)
+        targets = tf.unique(tf.concat([distinct, tf.gather(targets, hits)], 0)).idx[width:]
         ranks = tf.gather(self._edge_ranks, tf.gather(edges, hits))
         texts = tf.gather(texts, tf.gather(owners, hits))
         omitted = tf.gather(left_out, texts // columns)
         usable = (ranks % self._fact_count != omitted) & (omitted != ALL_FACTS)
         batch = tf.shape(passage)[0]
-        places = tf.where(usable, texts * width + tf.gather(targets, hits) - 1, -1)
+        places = tf.where(usable, texts * width + targets, -1)
         best = tf.math.unsorted_segment_min(ranks, places, batch * columns * width)
 
         offsets = tf.reshape(tf.range(batch * columns) * width, [batch, columns, 1])

@@ -13,8 +13,8 @@ from reader_core.ops import product
 
 Words = dict[str, tf.Tensor]
 """`rows[index]`. In prediction there is a row for each word type, so each is projected once. In
-training dropout makes every token its own row, and only the rows listed in `learning` need a
-gradient."""
+training dropout makes every token its own row. Only the rows listed in `learning` need a gradient,
+so it goes to their copy, `learned`, and `rows` takes none."""
 
 Attended = dict[str, tf.Tensor]
 """`weights @ values`, not yet multiplied: in prediction the few values are projected first."""
@@ -25,7 +25,14 @@ Vectors: TypeAlias = tf.Tensor | Words
 def dense(sequence: Vectors, training: bool) -> tf.Tensor:
     if not isinstance(sequence, dict):
         return sequence
-    return _arrange(sequence["rows"], sequence["index"], training)
+    if not training:
+        return tf.gather(sequence["rows"], sequence["index"])
+
+    @tf.custom_gradient
+    def rows(learned: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        return sequence["rows"], lambda upstream: tf.gather(upstream, sequence["learning"])
+
+    return _arrange(rows(sequence["learned"]), sequence["index"])
 
 
 def project(
@@ -50,10 +57,10 @@ def project(
     matrices = [tf.cast(matrix, dtype) for matrix in matrices]
     kernel, bias = tf.cast(kernel, dtype), tf.cast(bias, dtype)
     if is_words:
-        rows = _product_of_words(matrices, kernel, bias, first["learning"])
+        rows = _product_of_words(first, matrices, kernel, bias)
     else:
         rows = tf.nn.bias_add(tf.concat(matrices, 1) @ kernel, bias)
-    return _arrange(activation(rows), first["index"] if is_words else first, in_order=True)
+    return _arrange(activation(rows), first["index"] if is_words else first)
 
 
 def pairwise(
@@ -74,32 +81,33 @@ def leading_shape(tensor: tf.Tensor) -> list[Any]:
     return [shape[0], tensor.shape[1] or shape[1], shape[2]]
 
 
-def _arrange(rows: tf.Tensor, index: tf.Tensor, in_order: bool) -> tf.Tensor:
-    if in_order:
-        return tf.reshape(rows, [*leading_shape(index), rows.shape[-1]])
-    return tf.gather(rows, index)
+def _arrange(rows: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(rows, [*leading_shape(like), rows.shape[-1]])
 
 
 def _product_of_words(
-    matrices: list[tf.Tensor], kernel: tf.Tensor, bias: tf.Tensor, learning: tf.Tensor
+    words: Words, matrices: list[tf.Tensor], kernel: tf.Tensor, bias: tf.Tensor
 ) -> tf.Tensor:
-    """`[matrices] kernel + bias`, with a gradient for only the `learning` rows of the first."""
+    """`[matrices] kernel + bias`, where the first matrix is the rows of `words`."""
     widths = [matrix.shape[1] for matrix in matrices]
 
     @tf.custom_gradient
-    def multiply(kernel: tf.Tensor, bias: tf.Tensor, *matrices: tf.Tensor) -> tuple[tf.Tensor, Any]:
-        joined = tf.concat(matrices, 1)
+    def multiply(
+        kernel: tf.Tensor, bias: tf.Tensor, learned: tf.Tensor, *others: tf.Tensor
+    ) -> tuple[tf.Tensor, Any]:
+        joined = tf.concat([matrices[0], *others], 1)
 
         def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
-            blocks = tf.split(kernel, widths)
-            d_words = tf.matmul(tf.gather(upstream, learning), blocks[0], transpose_b=True)
+            first, *blocks = tf.split(kernel, widths)
             return [
                 tf.matmul(joined, upstream, transpose_a=True),
                 tf.raw_ops.BiasAddGrad(out_backprop=upstream),
-                tf.math.unsorted_segment_sum(d_words, learning, tf.shape(matrices[0])[0]),
-                *(tf.matmul(upstream, block, transpose_b=True) for block in blocks[1:]),
+                product(
+                    tf.gather(upstream, words["learning"]), first, kernel.dtype, transpose_b=True
+                ),
+                *(tf.matmul(upstream, block, transpose_b=True) for block in blocks),
             ]
 
         return tf.nn.bias_add(joined @ kernel, bias), gradient
 
-    return multiply(kernel, bias, *matrices)
+    return multiply(kernel, bias, words["learned"], *matrices[1:])

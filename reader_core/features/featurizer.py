@@ -40,6 +40,8 @@ class Featurizer(tf.Module, metaclass=abc.ABCMeta):
 
     axes: ClassVar[dict[str, tuple[str, ...]]]
     """Each feature's axes after the batch. The feature `choice_mask` is 1 for a possible answer."""
+    rounded_axes: ClassVar[tuple[str, ...]] = ()
+    """Axes that size matrix products, and so are padded to a `round_size`."""
 
     def __init__(self, config: Any, assets: Arrays, knowledge: Arrays) -> None:
         super().__init__()

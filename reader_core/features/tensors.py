@@ -3,6 +3,16 @@
 import numpy as np
 import tensorflow as tf
 
+_ROUND_SIZES = np.array(
+    [
+        1,
+        2,
+        *range(4, 32, 4),
+        *(eighths << shift for shift in range(2, 28) for eighths in range(8, 16)),
+    ],
+    np.int32,
+)
+
 
 def constant(array: np.ndarray) -> tf.Variable:
     """Data that a graph refers to instead of copying, so tracing and exports stay quick."""
@@ -45,6 +55,24 @@ def read_rows(starts: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     return spread(first, tf.gather(starts, rows + 1) - first)
 
 
+def round_size(size: tf.Tensor) -> tf.Tensor:
+    """Rounds up by an eighth at most, or to a multiple of 4.
+
+    oneDNN and XLA build a kernel for each new shape, which can take longer than running it.
+    """
+    places = tf.raw_ops.LowerBound(
+        sorted_inputs=_ROUND_SIZES[None], values=tf.reshape(size, [1, -1])
+    )
+    return tf.reshape(tf.gather(_ROUND_SIZES, places), [-1] * size.shape.rank)
+
+
+def pad_to_round_size(values: tf.Tensor, filler: int = 0) -> tf.Tensor:
+    """Lengthens the last axis to a `round_size`."""
+    size = tf.shape(values)[-1]
+    widths = [[0, 0]] * (values.shape.rank - 1) + [[0, round_size(size) - size]]
+    return tf.pad(values, widths, constant_values=filler)
+
+
 def pad_rows(values: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     """Items sorted by row as `[count, longest]`, padded with 0 and at least one wide."""
     lengths = count_by(rows, count)
@@ -55,7 +83,7 @@ def pad_rows(values: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
 
 def true_places(mask: tf.Tensor) -> tf.Tensor:
     """The flat indices at which `mask` holds."""
-    return tf.cast(tf.where(tf.reshape(mask, [-1]))[:, 0], tf.int32)
+    return tf.cast(tf.reshape(tf.where(tf.reshape(mask, [-1])), [-1]), tf.int32)
 
 
 def take_per_row(values: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
 
 from reader_core.recurrent.cells import Tensors
 
@@ -32,7 +33,11 @@ def scan(
 
     def body(number: tf.Tensor, state: Tensors, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
         place = count - 1 - number if reverse else number
-        state, record = step(state, *(part[place] for part in stacked))
+        slices = [part[place] for part in stacked]
+        if not reverse:
+            # Fused with the slicing, a whole cell's arithmetic is not vectorised.
+            slices = xla.optimization_barrier(*slices)
+        state, record = step(state, *slices)
         return (
             number + 1,
             state,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from reader_core.features.tensors import spread
+from reader_core.features.tensors import round_size, spread
 
 
 class Sequences(NamedTuple):
@@ -32,7 +32,7 @@ class Packing(NamedTuple):
     reads: tf.Tensor  # [wanted] where each wanted output is stored
 
 
-def pack(sequences: Sequences, block_steps: int, row_multiple: int) -> Packing:
+def pack(sequences: Sequences, block_steps: int) -> Packing:
     """Plans a pass that runs each sequence only as far as its last wanted step.
 
     Spare rows and steps read real inputs, and nothing reads their outputs, so the loop needs
@@ -45,7 +45,7 @@ def pack(sequences: Sequences, block_steps: int, row_multiple: int) -> Packing:
     rank = tf.math.invert_permutation(order)
 
     running = tf.searchsorted(-sorted_steps, -tf.range(0, tf.reduce_max(steps), block_steps))
-    block_rows = (running + (row_multiple - 1)) // row_multiple * row_multiple
+    block_rows = round_size(running)
     block_starts = tf.pad(tf.cumsum(block_rows * block_steps), [[1, 0]])
     order = tf.pad(order, [[0, tf.reduce_max(block_rows) - count]])
 

@@ -31,7 +31,6 @@ class Schedule(NamedTuple):
 
     cell: Cell
     block_steps: int
-    row_multiple: int = 1
     compiled: bool = False
     """Whether XLA compiles the blocks, once for each number of rows."""
 
@@ -63,12 +62,13 @@ def _forward(
 ) -> tuple[Any, ...]:
     """The wanted outputs and, if asked, what `_backward` needs."""
     cell, steps = schedule.cell, schedule.block_steps
-    packing = pack(sequences, steps, schedule.row_multiple)
+    packing = pack(sequences, steps)
     dtype = operands["table"].dtype
     kernel = tf.cast(operands["recurrent_kernel"], dtype)
     hidden_dim = kernel.shape[0]
     blocks = tf.size(packing.block_rows)
-    extra = _read_extra(operands, packing)
+    if extra := _read_extra(operands, packing):
+        kernel = tf.concat([kernel, extra[1]], 0)
     run_block = _block(_forward_block, schedule, save)
 
     def body(block: tf.Tensor, state: Tensors, stores: list[tf.Tensor]) -> tuple[Any, ...]:
@@ -76,7 +76,7 @@ def _forward(
         size = rows * steps
         inputs = [tf.gather(operands["table"], tf.slice(packing.table_rows, [start], [size]))]
         if extra:
-            inputs += [tf.slice(extra[0], [start, 0], [size, extra[1].shape[0]]), extra[1]]
+            inputs.append(tf.slice(extra[0], [start, 0], [size, extra[1].shape[0]]))
         state = tuple(tf.slice(part, [0, 0], [rows, hidden_dim]) for part in state)
         state, values = run_block(inputs, state, kernel, operands.get("recurrent_bias"))
         return block + 1, state, loops.write(stores, block, values)
@@ -103,20 +103,19 @@ def _forward_block(
     bias: tf.Tensor | None,
 ) -> tuple[Tensors, list[tf.Tensor]]:
     """A block's last state; then its outputs and, if asked, what `_backward_block` needs."""
-    gates = _float(inputs[0])
-    if len(inputs) > 1:
-        gates += _float(inputs[1] @ inputs[2])
 
-    def step(state: Tensors, gates: tf.Tensor) -> tuple[Tensors, list[tf.Tensor]]:
+    def step(
+        state: Tensors, gates: tf.Tensor, *extra: tf.Tensor
+    ) -> tuple[Tensors, list[tf.Tensor]]:
         h = tf.cast(state[0], kernel.dtype)
-        hidden_gates = _float(h @ kernel)
+        hidden_gates = _float((tf.concat([h, *extra], 1) if extra else h) @ kernel)
         if bias is not None:
             hidden_gates = tf.nn.bias_add(hidden_gates, bias)
-        state, saved = schedule.cell.step(gates, hidden_gates, state)
+        state, saved = schedule.cell.step(_float(gates), hidden_gates, state)
         kept = [h, *(tf.cast(value, kernel.dtype) for value in saved)] if save else []
         return state, [state[0], *kept]
 
-    return loops.scan(step, state, [gates], schedule.block_steps, schedule.compiled)
+    return loops.scan(step, state, inputs, schedule.block_steps, schedule.compiled)
 
 
 def _backward(

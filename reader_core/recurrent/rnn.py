@@ -1,7 +1,9 @@
 """A bidirectional Keras GRU or LSTM: cuDNN on a GPU, the fast recurrence on a CPU."""
 
+import contextlib
+import contextvars
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -12,6 +14,17 @@ from reader_core.recurrent.packing import Sequences
 from reader_core.recurrent.recurrence import Operands, Schedule, recur
 
 _KINDS = {"gru": (keras.layers.GRU, cells.GRU), "lstm": (keras.layers.LSTM, cells.LSTM)}
+_ONE_QUESTION = contextvars.ContextVar("one_question", default=False)
+
+
+@contextlib.contextmanager
+def tracing_for_one_question() -> Iterator[None]:
+    """Has XLA compile the loops. With a row or two, an op's overhead outweighs its work."""
+    token = _ONE_QUESTION.set(True)
+    try:
+        yield
+    finally:
+        _ONE_QUESTION.reset(token)
 
 
 class BidirectionalRNN(keras.layers.Layer):
@@ -98,14 +111,13 @@ class BidirectionalRNN(keras.layers.Layer):
         initial_state  [sequences, 2 * hidden_dim]
         """
         lengths = tf.maximum(lengths, 1)
-        if not long:
-            # oneDNN builds a kernel for each new shape, so training keeps to fewer of them.
-            schedule = Schedule(self._cell, block_steps=1, row_multiple=8 if training else 1)
-        elif projections[0]["table"].dtype == tf.bfloat16:
+        if _ONE_QUESTION.get() and wanted is not None:
+            schedule = Schedule(self._cell, block_steps=48 if long else 16, compiled=True)
+        elif long and projections[0]["table"].dtype == tf.bfloat16:
             # XLA fuses the casts to and from bfloat16, which TensorFlow makes a pass each.
-            schedule = Schedule(self._cell, block_steps=16, row_multiple=4, compiled=True)
+            schedule = Schedule(self._cell, block_steps=16, compiled=True)
         else:
-            schedule = Schedule(self._cell, block_steps=4)
+            schedule = Schedule(self._cell, block_steps=4 if long else 1)
         outputs = []
         for reverse, direction in enumerate(self.directions):
             operands = dict(projections[reverse])

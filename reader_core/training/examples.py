@@ -12,7 +12,7 @@ from data_utils.errors import UserError
 from data_utils.records import Question, question_error, require_answers
 from reader_core.arrays import Arrays
 from reader_core.features.featurizer import NO_FACT, Features, Featurizer
-from reader_core.features.tensors import constant
+from reader_core.features.tensors import constant, round_size
 from reader_core.features.texts import TEXTS_SPEC, Texts, raise_first_error
 from reader_core.training.batching import chunks_by_length
 
@@ -67,6 +67,7 @@ class Examples:
     def __init__(self, featurizer: Featurizer, stored: Arrays, digest: str) -> None:
         self.digest = digest
         self._axes = _axes(featurizer)
+        self._rounded_axes = featurizer.rounded_axes
         sizes = {
             name.removeprefix(_SIZE): values.astype(np.int32)
             for name, values in stored.items()
@@ -86,9 +87,11 @@ class Examples:
     def batch(self, indices: tf.Tensor) -> Features:
         """These examples' features as `Featurizer.encode` gave them, and `correct`."""
         sizes = {axis: tf.gather(size, indices) for axis, size in self._sizes.items()}
+        widths = {axis: tf.reduce_max(size) for axis, size in sizes.items()}
+        widths |= {axis: round_size(widths[axis]) for axis in self._rounded_axes}
         layouts = {}
         for names, starts in self._starts.items():
-            shape = tf.stack([tf.size(indices), *(tf.reduce_max(sizes[axis]) for axis in names)])
+            shape = tf.stack([tf.size(indices), *(widths[axis] for axis in names)])
             _, sources = tf.raw_ops.RaggedRange(
                 starts=tf.gather(starts, indices),
                 limits=tf.gather(starts, indices + 1),
