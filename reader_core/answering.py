@@ -10,8 +10,8 @@ from reader_core.ops import run_model
 from reader_core.reader import Reader
 from reader_core.trained import Trained
 
-_GROUP_QUESTIONS = 64
-_GROUP_BYTES = 250_000
+_GROUP_QUESTIONS = 128
+_GROUP_BYTES = 500_000
 _ANNOTATION_GROWTH = 4
 """Roughly how much longer a text is with its annotations."""
 
@@ -52,8 +52,13 @@ def answer(
         counts = tf.gather(texts.choice_counts, rows)
         width = FIRST_CHOICE + tf.maximum(tf.reduce_max(counts), 1)
         group = Texts(tf.gather(texts.strings, rows)[:, :width], counts)
-        results = _answer_group(
-            reader, runs, group, tf.gather(left_out, rows), annotated, most_facts
+        results = answer_together(
+            reader,
+            runs,
+            group,
+            tf.gather(left_out, rows),
+            annotated=annotated,
+            most_facts=most_facts,
         )
         padding = tf.maximum(columns - width, 0)
         results["probabilities"] = tf.pad(results["probabilities"], [[0, 0], [0, padding]])
@@ -99,14 +104,16 @@ def strongest_facts(facts: tf.Tensor, weights: tf.Tensor, most: int) -> tuple[tf
     return tf.where(top >= 0, chosen, NO_FACT), tf.maximum(top, 0.0)
 
 
-def _answer_group(
+def answer_together(
     reader: Reader,
     runs: Sequence[Trained],
     texts: Texts,
     left_out: tf.Tensor,
+    *,
     annotated: bool,
     most_facts: int,
 ) -> Features:
+    """As `answer`, with the whole batch as one group."""
     encodings: dict[int, tuple[Encoded, Features]] = {}
     members = []
     for run in runs:

@@ -3,6 +3,8 @@
 import resource
 import sys
 
+import numpy as np
+
 import knreader_tf
 import trian_tf
 
@@ -17,7 +19,11 @@ from tests.tiny import tiny  # noqa: E402
 for package in (knreader_tf, trian_tf):
     paper = package.Config()
     reader, *run = tiny(package, embedding_dim=paper.embedding_dim, hidden_dim=paper.hidden_dim)
-    predictions = RunPredictor(reader, [Trained(*run)]).predict(package.read_questions(sys.argv[1]))
-    assert len(predictions[0].probabilities) == 64
+    model = RunPredictor(reader, [Trained(*run)])
+    questions = list(package.read_questions(sys.argv[1]))
+    predictions = model.predict(questions)
+    (alone,) = model.predict(questions[:1])
+    assert len(alone.probabilities) == 64
+    np.testing.assert_allclose(alone.probabilities, predictions[0].probabilities, atol=1e-4)
     assert all(abs(sum(prediction.probabilities) - 1) < 1e-4 for prediction in predictions)
     print(package.__name__)

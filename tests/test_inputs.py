@@ -94,8 +94,10 @@ def test_typed_blanks_and_choices_give_the_tidy_texts_answer(knreader):
     ],
 )
 def test_a_bad_question_is_refused_with_its_place(model, changes, message):
-    with pytest.raises(UserError, match=f"^mine.jsonl:2: .*{message}"):
-        model.predict([TIDY, dataclasses.replace(TIDY, origin="mine.jsonl:2", **changes)])
+    bad = dataclasses.replace(TIDY, origin="mine.jsonl:2", **changes)
+    for questions in ([TIDY, bad], [bad]):
+        with pytest.raises(UserError, match=f"^mine.jsonl:2: .*{message}"):
+            model.predict(questions)
 
 
 @pytest.mark.parametrize(
