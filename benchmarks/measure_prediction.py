@@ -147,11 +147,10 @@ def more_facts(run: Run, folder: str) -> Figures:
 
 
 def _growth(work: Callable[[int], object]) -> Figures:
-    """Seconds and peak memory of `work(1)`, then of `work(10)`."""
-    work(1)
+    """Seconds, the best of three, and peak memory of `work(1)`, then of `work(10)`."""
     seconds, megabytes = [], []
     for times in (1, 10):
-        seconds.append(timing.timed(work, times))
+        seconds.append(min(timing.timed(work, times) for _ in range(3)))
         megabytes.append(timing.peak_megabytes())
     return {"seconds": seconds, "megabytes": megabytes}
 

@@ -1,7 +1,9 @@
 """Turns absl flags into a settings dataclass, and a user's mistake into one message."""
 
+import atexit
 import dataclasses
 import difflib
+import gc
 import itertools
 import logging
 import os
@@ -66,6 +68,9 @@ def run_command(
         print(_help(main, settings_type, positional))
         return
     _log_to_stderr()
+    # Imports, tracing and data make millions of lasting objects, which each collection walks.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     settings: Any
     try:
         settings, rest = parse_settings(settings_type, words)

@@ -24,21 +24,23 @@ def lexicon_arrays() -> Arrays:
 
 
 def fact_arrays(facts: Iterable[Fact]) -> Arrays:
-    """`relations`, `nodes`, and `triples` of indices into them, in the order given."""
+    """`relations`, `nodes`, and `triples` of indices into them, in the order given, once each."""
     relations: dict[str, int] = {}
     nodes: dict[str, int] = {}
-    triples = [
+    numbers = (
         (
             relations.setdefault(relation, len(relations)),
             nodes.setdefault(subject, len(nodes)),
             nodes.setdefault(object_, len(nodes)),
         )
-        for relation, subject, object_ in dict.fromkeys(facts)
-    ]
+        for relation, subject, object_ in facts
+    )
+    triples = np.fromiter(numbers, (np.int32, 3))
+    _, firsts = np.unique(triples.view("V12"), return_index=True)
     return {
         "relations": strings(relations),
         "nodes": strings(nodes),
-        "triples": np.array(triples, np.int32).reshape(-1, 3),
+        "triples": triples[np.sort(firsts)],
     }
 
 
