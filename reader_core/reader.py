@@ -2,11 +2,13 @@
 
 import abc
 import importlib
+import importlib.resources
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from data_utils.errors import UserError
 from data_utils.records import Question
 from data_utils.vectors import Vectors
 from reader_core.arrays import Arrays
@@ -31,10 +33,23 @@ class Package:
     sample_flagfile: str
     baselines: Mapping[str, Callable[[Question], int]] = field(default_factory=dict)
     """Simple rules that pick a choice, which `evaluate` scores beside the model."""
+    bundled_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that let a bundled model answer with nothing else installed."""
+
+    @property
+    def bundled_model(self) -> Path:
+        return Path(str(importlib.resources.files(self.name))) / "bundled"
 
     def reader(self, threads: int = 0) -> "Reader":
         start_tensorflow(threads)
         return importlib.import_module(f"{self.name}.reader").READER
+
+
+def find_package(name: str) -> Package:
+    try:
+        return importlib.import_module(f"{name}.config").PACKAGE
+    except (ImportError, AttributeError, TypeError):
+        raise UserError("--reader must be knreader_tf or trian_tf") from None
 
 
 class Reader(abc.ABC):

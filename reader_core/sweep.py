@@ -1,7 +1,7 @@
 """`python -m reader_core.sweep`: runs flagfiles by seeds, and prints a table beside the paper's."""
 
 import dataclasses
-import importlib
+import json
 import logging
 import re
 import statistics
@@ -17,11 +17,14 @@ from data_utils.errors import UserError
 from data_utils.flagfiles import find_flagfile, format_flagfile
 from data_utils.settings import setting
 from reader_core.config import TrainingConfig
-from reader_core.reader import Package
-from reader_core.run_folder import RunFolder, read_json
+from reader_core.reader import Package, find_package
+from reader_core.run_folder import RunFolder, read_json, write_text
 from reader_core.runtime import usable_cores
 
 _log = logging.getLogger(__name__)
+
+Results = dict[TrainingConfig, dict[str, Any]]
+"""What each finished run's `result.json` holds."""
 
 _COLUMNS = (
     "Run",
@@ -41,14 +44,19 @@ class Settings:
     overlay: tuple[str, ...] = setting((), "A flagfile to lay over every row, such as other data.")
     set: tuple[str, ...] = setting((), "A flag to give every row, last: --set=max_steps=2000.")
     jobs: int = setting(0, "Runs side by side, sharing the cores; 0 for one a core.", minimum=0)
-    train: bool = setting(True, "Train what is unfinished; false only prints the table.")
+    ensemble: bool = setting(False, "Also score each row's finished seeds together.")
+    train: bool = setting(True, "Run what is unfinished; false only prints the table.")
 
 
 class Row(NamedTuple):
-    """A flagfile's first comment is its title, and `# paper: DEV / TEST` gives the figures."""
+    """A flagfile's first comment is its title, and `# paper: DEV / TEST` gives the figures.
+
+    `# paper's ensemble: DEV / TEST` gives those of its seeds together.
+    """
 
     title: str
     paper: str
+    paper_ensemble: str
     runs: list[TrainingConfig]
 
 
@@ -56,14 +64,19 @@ def main(settings: Settings, flagfiles: list[str]) -> None:
     """Runs what is not yet run, resumes what is unfinished, and prints a Markdown table."""
     if not flagfiles:
         raise UserError("name at least one flagfile")
-    try:
-        package = importlib.import_module(f"{settings.reader}.config").PACKAGE
-    except (ImportError, AttributeError, TypeError):
-        raise UserError("--reader must be knreader_tf or trian_tf") from None
+    package = find_package(settings.reader)
     rows = read_rows(package, settings, flagfiles)
     failed = _train_all(package, settings, rows) if settings.train else []
-    lines = [_COLUMNS, ["---"] * len(_COLUMNS), *(_cells(package, row) for row in rows)]
-    print("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+    lines = [list(_COLUMNS), ["---"] * len(_COLUMNS)]
+    for row in rows:
+        results = {run: result for run in row.runs if (result := _result(package, run))}
+        lines.append(_cells(row, results))
+        if settings.ensemble and len(results) > 1:
+            scores = _ensemble_scores(package, results, settings.train)
+            lines.append(_ensemble_cells(row, list(results), scores))
+    for cells in lines:
+        padded = [*cells, *[""] * (len(_COLUMNS) - len(cells))]
+        print("|", " | ".join(cell.strip().replace("|", r"\|") for cell in padded), "|")
     if failed:
         raise UserError(f"these runs failed: {', '.join(failed)}")
 
@@ -92,9 +105,11 @@ def read_rows(package: Package, settings: Settings, flagfiles: list[str]) -> lis
         ]
         folders.add(config.run_dir)
         text = find_flagfile(flagfile).read_text(encoding="utf-8-sig")
-        title = re.search(r"(?m)^#\s*(?!\s*paper:)(.+)", text)
-        paper = re.search(r"(?m)^#\s*paper:\s*(.+)", text)
-        rows.append(Row(title[1] if title else flagfile, paper[1] if paper else "", runs))
+        title, *figures = (
+            match[1] if (match := re.search(rf"(?m)^#\s*{start}(.+)", text)) else ""
+            for start in (r"(?!\s*paper(?:'s ensemble)?:)", "paper:", "paper's ensemble:")
+        )
+        rows.append(Row(title or flagfile, figures[0], figures[1], runs))
     return rows
 
 
@@ -134,11 +149,40 @@ def _train_all(package: Package, settings: Settings, rows: list[Row]) -> list[st
         pool.shutdown(cancel_futures=True)
 
 
-def _cells(package: Package, row: Row) -> list[str]:
-    results = {run.seed: result for run in row.runs if (result := _result(package, run))}
-    cells = [row.title.strip().replace("|", r"\|"), row.paper.strip().replace("|", r"\|")]
+def _ensemble_scores(package: Package, members: Results, run_missing: bool) -> dict[str, float]:
+    """Accuracy by split. It is kept beside the runs, so that test is scored once."""
+    first = next(iter(members))
+    path = Path(f"{first.run_dir}-ensemble-of-{len(members)}.json")
+    key = {run.run_dir: result for run, result in members.items()}
+    if path.exists() and (stored := read_json(path))["members"] == key:
+        return stored["scores"]
+    if not run_missing:
+        return {}
+    scores = {}
+    for split, file in (("dev", first.dev_file), ("test", first.test_file)):
+        if file:
+            flags = f"--model={','.join(key)}", f"--input={file}"
+            command = [sys.executable, "-m", f"{package.name}.evaluate", *flags]
+            scored = subprocess.run(command, stdout=subprocess.PIPE)
+            if scored.returncode:
+                raise UserError(f"the ensemble of {', '.join(key)} could not be scored")
+            scores[split] = json.loads(scored.stdout)["accuracy"]
+    write_text(path, json.dumps({"members": key, "scores": scores}, indent=2) + "\n")
+    return scores
+
+
+def _ensemble_cells(row: Row, runs: list[TrainingConfig], scores: dict[str, float]) -> list[str]:
+    cells = [f"↳ ensemble of {len(runs)}", row.paper_ensemble]
+    if not scores:
+        return [*cells, "not run"]
+    figures = (f"{100 * scores[split]:.2f}" if split in scores else "" for split in ("dev", "test"))
+    return [*cells, *figures, ", ".join(str(run.seed) for run in runs)]
+
+
+def _cells(row: Row, results: Results) -> list[str]:
+    cells = [row.title, row.paper]
     if not results:
-        return [*cells, "not run", "", "", "", ""]
+        return [*cells, "not run"]
 
     def accuracies(name: str) -> str:
         values = [100 * result[name] for result in results.values() if name in result]
@@ -151,7 +195,7 @@ def _cells(package: Package, row: Row) -> list[str]:
         *cells,
         accuracies("dev_accuracy"),
         accuracies("test_accuracy"),
-        ", ".join(map(str, results)),
+        ", ".join(str(run.seed) for run in results),
         ", ".join(f"{result['best_step']} / {result['steps']}" for result in results.values()),
         ", ".join(f"{result['train_seconds'] / 60:.0f}" for result in results.values()),
     ]

@@ -186,7 +186,8 @@ def test_every_row_of_the_papers_has_a_flagfile_of_its_own(package, folder, rows
 def test_sweep_trains_what_is_missing_and_marks_what_is_not_run(command, tmp_path):
     config = small_config(knreader_tf, tmp_path, dplus_q=False, d_qplus=False, dplus_qplus=False)
     flagfile = tmp_path / "row.cfg"
-    flagfile.write_text("# My | row\n# paper: 1.0 / 2.0\n" + format_flagfile(config))
+    comments = "# paper's ensemble: 3.0 / 4.0\n# My | row\n# paper: 1.0 / 2.0\n"
+    flagfile.write_text(comments + format_flagfile(config))
     sweep = ("reader_core.sweep", flagfile, "--reader=knreader_tf")
     assert r"| My \| row | 1.0 / 2.0 | not run |" in command(*sweep, "--notrain")
     table = command(*sweep, "--seeds=2")
@@ -195,6 +196,17 @@ def test_sweep_trains_what_is_missing_and_marks_what_is_not_run(command, tmp_pat
     (tmp_path / "run-seed2.log").unlink()
     assert command(*sweep, "--seeds=2") == table
     assert not (tmp_path / "run-seed2.log").exists()
+
+    # A copy stands in for a second seed, so the ensemble must score as its members do.
+    twin = shutil.copytree(tmp_path / "run-seed2", tmp_path / "run-seed3")
+    with (twin / "flags.cfg").open("a") as flags:
+        flags.write("--seed=3\n")
+    both = (*sweep, "--seeds=2,3", "--ensemble")
+    row = "| ↳ ensemble of 2 | 3.0 / 4.0 |"
+    assert f"{row} not run |" in command(*both, "--notrain")
+    table = command(*both)
+    assert f"{row} {100 * result['dev_accuracy']:.2f} |  | 2, 3 |" in table
+    assert command(*both, "--notrain") == table
 
 
 @pytest.mark.parametrize("package", [knreader_tf, trian_tf])
