@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from reader_core.features.featurizer import NO_FACT, Encoded, Features
-from reader_core.features.texts import FIRST_CHOICE, Texts
+from reader_core.features.texts import FIRST_CHOICE, PASSAGE, QUESTION, Texts
 from reader_core.ops import run_model
 from reader_core.reader import Reader
 from reader_core.trained import Trained
 
 _GROUP_QUESTIONS = 128
 _GROUP_BYTES = 500_000
+_SHORT_BYTES = 500
 _ANNOTATION_GROWTH = 4
 """Roughly how much longer a text is with its annotations."""
 
@@ -31,7 +32,10 @@ def answer(
     passage does not swell the rest. A bad example has index -1 and probabilities of 0.
     """
     count, columns = tf.unstack(tf.shape(texts.strings))
-    sizes, order = tf.math.top_k(tf.reduce_sum(tf.strings.length(texts.strings), 1), count)
+    lengths = tf.strings.length(texts.strings)
+    # A short question counts for nothing, so that those on one passage stay side by side.
+    others = tf.reduce_sum(lengths[:, QUESTION:], 1) // _SHORT_BYTES * _SHORT_BYTES
+    sizes, order = tf.math.top_k(lengths[:, PASSAGE] + others, count)
     budget = _GROUP_BYTES * (_ANNOTATION_GROWTH if annotated else 1)
     kinds: dict[str, tuple[tf.DType, list[int | None]]] = {
         "answer_index": (tf.int32, []),

@@ -98,6 +98,26 @@ def test_each_dropout_rate_acts_in_training_only():
     np.testing.assert_array_equal(reader().scores(QUESTIONS), expected)
 
 
+def test_the_learning_words_gradient_is_the_slope_of_the_scores():
+    model = tiny(trian_tf)
+    tuned = model.model.get_layer("word_embedding").tuned
+    inputs = model.inputs(QUESTIONS, tf.constant(1))
+
+    def total():
+        scores = model.model(inputs, training=True)["scores"]
+        return tf.reduce_sum(scores[inputs["choice_mask"] > 0])
+
+    with tf.GradientTape() as tape:
+        before = total()
+    gradient = tape.gradient(before, tuned.value).numpy()
+    start, nudge = tuned.numpy(), np.random.default_rng(0).normal(0, 1e-3, tuned.shape)
+    ends = []
+    for sign in (1, -1):
+        tuned.assign(start + sign * nudge)
+        ends.append(float(total()))
+    assert (ends[0] - ends[1]) / 2 == pytest.approx((gradient * nudge).sum(), rel=0.02)
+
+
 def test_dropout_keeps_the_mean_and_follows_its_seed():
     def dropped(seed, salt="a"):
         return dropout(tf.ones([401, 99]), 0.4, tf.constant([seed]), salt).numpy()
