@@ -138,6 +138,19 @@ def test_order_of_choices_and_batch_mates_change_nothing(name, request):
     check()
 
 
+def test_a_long_question_alone_is_answered_as_in_a_batch(model):
+    """One question has a graph of its own, whose loops must carry on from block to block."""
+    filler = " ".join(question.passage for question in random_questions(6, 20))
+    question = Question(
+        f"{filler} {TIDY.passage} {filler}",
+        f"{filler[:200]} {TIDY.question}",
+        (*TIDY.choices, "cat"),
+    )
+    (alone,), (among, _) = model.predict([question]), model.predict([question, TIDY])
+    assert alone.probabilities == pytest.approx(among.probabilities, abs=1e-5)
+    assert 1e-3 < max(alone.probabilities) < 1 - 1e-5
+
+
 def test_any_text_gets_probabilities_or_a_clear_error(model):
     text = st.text(
         st.sampled_from("ab '\".-_|\\/\t\0\u0301\u200b😀X") | st.characters(), max_size=12
