@@ -47,7 +47,7 @@ def load(package: Package, options: ModelOptions) -> Predictor:
 
         _refuse_changes(package, options, "a server")
         return ServerPredictor(options.model, options.timeout)
-    paths = model_paths(options.model)
+    paths = model_paths(options.model or str(package.bundled_model))
     if exports := [export for path in paths if (export := find_export(Path(path)))]:
         if len(paths) > 1:
             raise UserError("an ensemble is made of run folders; export them together instead")
@@ -71,7 +71,7 @@ def train(package: Package, config: TrainingConfig) -> dict[str, Any]:
 
 
 def export(package: Package, options: ModelOptions, export_dir: str | Path) -> Path:
-    paths = model_paths(options.model)
+    paths = model_paths(options.model or str(package.bundled_model))
     reader = package.reader(options.threads)
     from reader_core.serving.export import write_export
     from reader_core.trained import open_runs

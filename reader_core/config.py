@@ -104,7 +104,9 @@ class ModelOptions:
     """What to load for prediction. A further field, when set, replaces the run's own setting."""
 
     model: str = setting(
-        "", "A run folder, several joined by commas, an export, or a TF Serving REST address."
+        "",
+        "A run folder, several joined by commas, an export, or a TF Serving REST address. "
+        "Left out: the bundled model.",
     )
     facts: str = setting("", "Facts to use in place of the model's own; `none` for no facts.")
     extra_facts: str = setting("", "Facts to use as well, all of them, ahead of the others.")

@@ -34,8 +34,6 @@ def check_format(description: Any, package: Package, place: object, newest: int)
 
 def model_paths(model: str) -> list[str]:
     """The folders in a comma-separated list."""
-    if not model:
-        raise UserError("--model is needed: a run folder, an export or a TF Serving address")
     paths = [model] if Path(model).is_dir() else [path.strip() for path in model.split(",")]
     for path in paths:
         if not path or not Path(path).is_dir():

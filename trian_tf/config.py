@@ -71,4 +71,6 @@ class Options(ModelOptions):
     spacy_pipeline: str = setting("", "In place of the run's spaCy pipeline.")
 
 
-PACKAGE = Package("trian_tf", Config, Options, "flags/trian/sample.cfg")
+PACKAGE = Package(
+    "trian_tf", Config, Options, "flags/trian/sample.cfg", bundled_settings={"annotator": "builtin"}
+)
