@@ -12,6 +12,8 @@ $(INSTALLED): requirements.txt pyproject.toml
 	touch $@
 
 demo: $(INSTALLED)
+	$(BIN)/python -m knreader_tf.predict --input=examples/cloze.jsonl --facts=examples/facts.csv
+	$(BIN)/python -m trian_tf.predict --input=examples/choice.jsonl --facts=examples/facts.csv
 	$(BIN)/python -m knreader_tf.train --flagfile=flags/knreader/sample.cfg
 	$(BIN)/python -m knreader_tf.predict --model=runs/knreader/sample --flagfile=flags/demo.cfg
 	$(BIN)/python -m knreader_tf.explain --model=runs/knreader/sample --flagfile=flags/demo.cfg \

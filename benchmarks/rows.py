@@ -104,8 +104,10 @@ class Benchmark:
     def cold_predict(self, run: Run) -> Lines:
         path = self._path("question.jsonl")
         write_questions(run.dev_questions()[:1], path)
-        seconds = time_command(_command(run, "predict", {"model": run.folder, "input": path}))
-        yield _seconds_line(f"{run.title} `predict`: one question, cold process", seconds, 8)
+        for name, model in (("the bundled model", ""), ("the run", run.folder)):
+            seconds = time_command(_command(run, "predict", {"model": model, "input": path}))
+            work = f"{run.title} `predict`: one question, cold process, {name}"
+            yield _seconds_line(work, seconds, 8)
 
     def evaluate(self, run: Run) -> Lines:
         flags = {"model": run.folder, "input": run.config().dev_file}
@@ -214,7 +216,8 @@ class Benchmark:
         self.notes["predicting"] = (
             "PyTorch predicts with its bare model, from ready tensors: length-sorted batches of 64 "
             "spread evenly over the dev file, or the same single questions. Ours reads and answers "
-            "the whole file, TriAN with the built-in annotator except in the commands."
+            "the whole file, TriAN with the built-in annotator except in commands on the run, "
+            "which load spaCy."
         )
         return self._torch("predicting", self._dev_workload(run))
 

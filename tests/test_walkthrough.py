@@ -67,7 +67,7 @@ def test_the_walk_through(command, tmp_path, monkeypatch):
     assert [fact["object"] for fact in json.loads(output)["facts"]] == ["see at night"]
 
 
-def test_a_wheel_holds_the_flagfiles_and_templates(tmp_path):
+def test_a_wheel_holds_the_flagfiles_templates_and_models(tmp_path):
     build = [
         sys.executable,
         "-m",
@@ -80,6 +80,9 @@ def test_a_wheel_holds_the_flagfiles_and_templates(tmp_path):
     with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
         wheel.extractall(tmp_path / "installed")
         assert any(name.endswith(".js") for name in wheel.namelist())
+        for package in ("knreader_tf", "trian_tf"):
+            bundled = {path.name for path in (ROOT / package / "bundled").iterdir()}
+            assert {f"{package}/bundled/{name}" for name in bundled} <= set(wheel.namelist())
     process = start(
         "reader_core.sweep",
         "--reader=knreader_tf",

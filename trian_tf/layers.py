@@ -64,11 +64,11 @@ class WordEmbedding(keras.layers.Layer):
         rows = tf.stop_gradient(tf.concat([self.tuned.value, zero, frozen], 0))
         own_rows = tf.where(words < 0, tuned_count, tuned_count + 1 + tf.range(tf.size(words)))
         index = tf.gather(tf.where(is_tuned, words, own_rows), index)
-        learning = pad_to_round_size(true_places(index < tuned_count), filler=-1)
-        tuned_rows = tf.gather(index, tf.maximum(learning, 0))
-        learned = take_rows(self.tuned.value, tf.minimum(tuned_rows, tuned_count - 1))
-        learned *= tf.cast(learning >= 0, tf.float32)[:, None]
-        learning = tf.maximum(learning, 0)
+        places = true_places(index < tuned_count)
+        learning = pad_to_round_size(places)
+        # The padding copies the zero vector, so its gradient goes nowhere.
+        tuned_rows = pad_to_round_size(tf.gather(index, places), filler=tuned_count)
+        learned = take_rows(tf.concat([self.tuned.value, zero], 0), tuned_rows)
         if training:
             kept, scale = dropout_mask([tf.size(index), self.embedding_dim], self.rate, seed, text)
             rows = tf.where(kept, tf.gather(rows * scale, index), 0.0)

@@ -1,0 +1,74 @@
+"""The models that ship with the packages, and the command that makes them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import knreader_tf
+import trian_tf
+from reader_core.arrays import load_arrays, save_arrays
+from reader_core.run_folder import RunFolder
+from tests.files import ROOT, json_lines
+from tests.runs import both_readers
+
+FACTS = ROOT / "examples/facts.csv"
+EXAMPLES = {
+    knreader_tf: ROOT / "examples/cloze.jsonl",
+    trian_tf: ROOT / "examples/choice.jsonl",
+}
+# Each example's answer and its probability, with the example facts.
+PINNED = {
+    knreader_tf: [("Felix", 0.9123), ("horse", 0.9549), ("bread", 0.5455)],
+    trian_tf: [("a kettle", 0.5248), ("a shovel", 0.9966), ("after reaching the city", 0.7365)],
+}
+
+
+@pytest.mark.parametrize("package", EXAMPLES)
+def test_predict_needs_no_model(package, command):
+    flags = f"--input={EXAMPLES[package]}", f"--facts={FACTS}"
+    lines = json_lines(command(f"{package.__name__}.predict", *flags))
+    assert [(line["answer"], max(line["probabilities"])) for line in lines] == [
+        (answer, pytest.approx(probability, abs=1e-3)) for answer, probability in PINNED[package]
+    ]
+    assert lines[1]["facts"][0]["subject"] in lines[1]["answer"]
+
+
+@pytest.mark.parametrize("package", EXAMPLES)
+def test_a_bundled_model_is_small_and_free_to_pass_on(package):
+    folder = RunFolder(package.PACKAGE, package.PACKAGE.bundled_model)
+    assert sum(path.stat().st_size for path in folder.path.iterdir()) <= 25e6
+    assert len(load_arrays(folder.facts_file)["triples"]) == 0
+    config = folder.config()
+    assert not config.init_from and "race" not in config.train_file.lower()
+    assert getattr(config, "annotator", "builtin") == "builtin"
+    assert "## Limits" in (folder.path / "MODEL_CARD.md").read_text()
+
+
+@both_readers(first=knreader_tf)
+def test_explain_and_export_need_no_model(package, tmp_path):
+    questions = list(package.read_questions(EXAMPLES[package]))
+    explanations = package.load().explain(questions)
+    served = package.load(package.export("", tmp_path)).predict(questions)
+    for explanation, prediction in zip(explanations, served, strict=True):
+        assert prediction.probabilities == pytest.approx(explanation.probabilities, abs=1e-5)
+        assert not prediction.facts and not explanation.facts
+
+
+def test_bundling_rounds_the_weights_and_leaves_the_run_alone(command, tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored/trian_tf_1", tmp_path / "run")
+    scales = np.geomspace(0.01, 10, 1000)[:, None]
+    table = (np.random.default_rng(0).normal(size=(1000, 200)) * scales).astype(np.float32)
+    save_arrays(run / "frozen_weights.npz", {"table": table})
+    flags = "--reader=trian_tf", f"--model={run}"
+    output = Path(command("reader_core.bundle", *flags, f"--output={tmp_path}/small").strip())
+
+    errors = np.abs(load_arrays(output / "frozen_weights.npz")["table"] - table)
+    assert (errors <= table.std(1, keepdims=True) / 16 + 1e-6).all()
+    assert (output / "frozen_weights.npz").stat().st_size < table.nbytes / 2.5
+    rounded = load_arrays(output / "best_weights.npz")
+    for name, values in load_arrays(run / "best_weights.npz").items():
+        np.testing.assert_allclose(rounded[name], values, rtol=1e-3, atol=1e-6)
+    with pytest.raises(SystemExit, match="is not empty"):
+        command("reader_core.bundle", *flags, f"--output={run}")
