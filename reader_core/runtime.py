@@ -6,13 +6,21 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 
 def start_tensorflow(threads: int = 0) -> None:
-    """Imports TensorFlow and sizes its thread pools, unless the caller's program has already."""
+    """Imports TensorFlow and sizes its thread pools, unless the caller's program has already.
+
+    A given number of threads also limits NumPy.
+    """
     with _silenced_stderr():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
+        if threads:
+            # spaCy tags with NumPy, whose threads spin while they wait for a core that is busy.
+            threadpool_limits(threads, user_api="blas")
         threads = threads or usable_cores()
         if not tf.config.threading.get_inter_op_parallelism_threads():
             with contextlib.suppress(RuntimeError):
