@@ -10,8 +10,8 @@ from benchmarks.processes import measure, time_command
 from benchmarks.runs import DEFAULTS, PACKAGES, Run, write_questions
 from benchmarks.table import Line, at_least, at_most, number
 from benchmarks.timing import PRECISIONS, Figures
+from command_line.errors import UserError
 from data_utils.cache import CACHE_VARIABLE
-from data_utils.errors import UserError
 
 Lines = Iterator[Line]
 

@@ -11,8 +11,8 @@ from benchmarks.processes import MeasurementFailed
 from benchmarks.rows import ROWS, Benchmark
 from benchmarks.runs import PACKAGES, Run
 from benchmarks.table import Line, describe_machine, format_line, format_table
-from data_utils.command import run_command, setting
-from data_utils.errors import UserError
+from command_line.command import run_command, setting
+from command_line.errors import UserError
 
 _log = logging.getLogger(__name__)
 

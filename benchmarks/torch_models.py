@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from knreader_tf.config import Config as KnReaderConfig
 from trian_tf.config import Config as TriANConfig
 

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 
 STANDARD_INPUT = "-"
 

@@ -5,8 +5,8 @@ import sys
 
 from tqdm import tqdm
 
+from command_line.errors import UserError
 from data_utils.archives import walk
-from data_utils.errors import UserError
 from data_utils.files import entry_lines
 from data_utils.treebank import split_sentences, tokenize
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import pooch
 import requests
 
+from command_line.command import run_command, setting
+from command_line.errors import UserError
 from data_utils.archives import drain, reading
-from data_utils.command import run_command, setting
-from data_utils.errors import UserError
 
 
 class Remote(NamedTuple):

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import display_name, peek_lines
 from data_utils.formats.conceptnet import is_dump, read_dump
 from data_utils.formats.fact_fields import RELATIONS

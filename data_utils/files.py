@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from command_line.errors import UserError
 from data_utils.archives import STANDARD_INPUT, Entry, list_files, listing, locate, reading, walk
-from data_utils.errors import UserError
 
 MAX_LINE_CHARACTERS = 5_000_000
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from command_line.command import run_command, setting
+from command_line.errors import UserError
 from data_utils.books import Book, read_books
 from data_utils.cache import atomic_path
 from data_utils.cloze import STORY_SENTENCES, ClassifiedBook, find_blanks, format_question
-from data_utils.command import run_command, setting
-from data_utils.errors import UserError
 from data_utils.spacy_pipeline import DEFAULT_PIPELINE, pipeline_path
 from data_utils.tagging import tag_tokens
 from data_utils.treebank import plain_form

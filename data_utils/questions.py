@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
+from command_line.errors import UserError
 from data_utils.archives import list_files
-from data_utils.errors import UserError
 from data_utils.files import display_name, peek_lines
 from data_utils.formats.cbt import read_cbt
 from data_utils.formats.json_lines import read_json_lines

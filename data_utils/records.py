@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 
 BLANK = "XXXXX"
 
@@ -12,6 +12,8 @@ MAX_PASSAGE_TOKENS = 20_000
 MAX_OTHER_TOKENS = 1_000
 """For a question or a choice."""
 MAX_CHOICES = 64
+MAX_OWN_FACTS = 100
+"""How many facts a question may bring with it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,7 @@ class Question:
     """One multiple-choice or cloze question, as plain text."""
 
     passage: str
+    """May be empty; a reader that needs one says so."""
     question: str
     choices: tuple[str, ...]
     answer: int | None = None
@@ -27,24 +30,41 @@ class Question:
     """The data set's question type, such as MCScript's `text` and `commonsense`."""
     origin: str = field(default="", compare=False)
     """`file:line`, for error messages."""
+    facts: tuple[str, ...] = ()
+    """Sentences that hold for this question alone."""
+    case_blind: bool = field(default=False, compare=False)
+    """Whether choices that differ only in letter case are one answer, as in CBT."""
+    error: str = ""
+    """Why the row could not be read, without its `origin`. Other fields may be empty then."""
 
     def is_answer(self, index: int) -> bool:
-        """Choices that differ only in letter case are the same answer."""
         assert self.answer is not None
-        return self.choices[index].casefold() == self.choices[self.answer].casefold()
+        chosen, right = self.choices[index], self.choices[self.answer]
+        return chosen.casefold() == right.casefold() if self.case_blind else chosen == right
 
 
 class Fact(NamedTuple):
-    """One triple. Subject and object are lower-case words separated by single spaces."""
+    """A triple, whose subject and object are lower-case words separated by single spaces.
+
+    With no relation it is a plain sentence, kept as written, on one line, in `subject`.
+    """
 
     relation: str
     subject: str
     object: str
 
+    @classmethod
+    def of_sentence(cls, sentence: str) -> "Fact":
+        return cls("", " ".join(sentence.split()), "")
+
+    @property
+    def is_sentence(self) -> bool:
+        return not self.relation
+
 
 def require_answers(questions: Iterable[Question]) -> None:
     for question in questions:
-        if question.answer is None:
+        if question.answer is None and not question.error:
             raise question_error(question, "the question has no answer to learn from or score")
 
 

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from command_line.command import run_command
+from command_line.errors import UserError
+from command_line.settings import setting
 from data_utils.cache import atomic_path, cache_dir
-from data_utils.command import run_command
-from data_utils.errors import UserError
 from data_utils.facts import write_facts
 from data_utils.records import BLANK, Fact
-from data_utils.settings import setting
 
 PREFIX = "sample:"
 

@@ -7,8 +7,8 @@ import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from command_line.errors import UserError
 from data_utils.cache import cache_key
-from data_utils.errors import UserError
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
+from command_line.errors import UserError
 from data_utils.cache import cache_dir, cache_key
-from data_utils.errors import UserError
 from data_utils.spacy_pipeline import load_tagger, pipeline_digest
 from data_utils.text_cache import open_text_cache
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 
 _LOCK_WAIT_SECONDS = 600
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import digest
 from data_utils.formats.spacy_vectors import SpacyVectors
 from data_utils.formats.text_vectors import TextVectors

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from data_utils.errors import UserError
-from data_utils.settings import inherit, setting
+from command_line.errors import UserError
+from command_line.settings import inherit, setting
 from knreader_tf.baseline import most_frequent_candidate
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.reader import Package

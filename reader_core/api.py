@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from command_line.command import parse_settings
+from command_line.errors import UserError
 from data_utils import questions
-from data_utils.command import parse_settings
-from data_utils.errors import UserError
 from data_utils.records import Question
 from data_utils.sample import resolve_sample
 from reader_core.config import ModelOptions, TrainingConfig

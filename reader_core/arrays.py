@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from command_line.errors import UserError
 from data_utils.cache import atomic_path
-from data_utils.errors import UserError
 
 Arrays = dict[str, np.ndarray]
 

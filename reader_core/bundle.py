@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from data_utils.command import run_command
-from data_utils.errors import UserError
-from data_utils.settings import setting
+from command_line.command import run_command
+from command_line.errors import UserError
+from command_line.settings import setting
 from reader_core.arrays import Arrays, arrays_digest, load_arrays, save_arrays
 from reader_core.features.knowledge import fact_arrays
 from reader_core.reader import find_package

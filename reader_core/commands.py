@@ -11,11 +11,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from data_utils.command import parse_settings, run_command
-from data_utils.errors import UserError
-from data_utils.flagfiles import expand_flagfiles
+from command_line.command import parse_settings, run_command
+from command_line.errors import UserError
+from command_line.flagfiles import expand_flagfiles
+from command_line.settings import inherit, setting
 from data_utils.records import Question, question_error, require_answers
-from data_utils.settings import inherit, setting
 from reader_core import api
 from reader_core.config import TrainingConfig
 from reader_core.metrics import accuracy_summary, paired_test, score

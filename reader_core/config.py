@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
+from command_line.settings import check_settings, inherit, setting
 from data_utils.facts import SOURCES
-from data_utils.settings import check_settings, inherit, setting
 
 
 @dataclass(frozen=True)

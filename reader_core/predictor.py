@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.questions import question_from_mapping
 from data_utils.records import Question, question_error
 

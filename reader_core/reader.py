@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from data_utils.vectors import Vectors
 from reader_core.arrays import Arrays

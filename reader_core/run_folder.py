@@ -9,10 +9,10 @@ from typing import Any
 
 import filelock
 
+from command_line.command import parse_settings
+from command_line.errors import UserError
+from command_line.flagfiles import format_flagfile
 from data_utils.cache import atomic_path
-from data_utils.command import parse_settings
-from data_utils.errors import UserError
-from data_utils.flagfiles import format_flagfile
 from reader_core.config import RESUMABLE_CHANGES, TrainingConfig
 from reader_core.reader import Package
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.answering import answer, answer_together
 from reader_core.features.featurizer import NO_FACT, Features

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from data_utils.command import parse_settings, run_command
-from data_utils.errors import UserError
-from data_utils.flagfiles import find_flagfile, format_flagfile
-from data_utils.settings import setting
+from command_line.command import parse_settings, run_command
+from command_line.errors import UserError
+from command_line.flagfiles import find_flagfile, format_flagfile
+from command_line.settings import setting
 from reader_core.config import TrainingConfig
 from reader_core.reader import Package, find_package
 from reader_core.run_folder import RunFolder, read_json, write_text

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import keras
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.arrays import Arrays, load_arrays
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.features.featurizer import Featurizer

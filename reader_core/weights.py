@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.arrays import Arrays
 from reader_core.features.vocabulary import assign_rows, table_of
 

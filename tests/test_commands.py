@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import knreader_tf
 import trian_tf
-from data_utils.command import parse_settings
-from data_utils.errors import UserError
-from data_utils.flagfiles import format_flagfile
+from command_line.command import parse_settings
+from command_line.errors import UserError
+from command_line.flagfiles import format_flagfile
 from reader_core import api
 from reader_core.metrics import paired_test, score
 from tests.files import ROOT, finish, json_lines, start

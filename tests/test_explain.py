@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import knreader_tf
 import trian_tf
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.api import read_questions
 from reader_core.explaining import explainer
 from reader_core.features.featurizer import ALL_FACTS

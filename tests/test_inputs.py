@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import knreader_tf
 import trian_tf
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from knreader_tf.words import tokenize
 from tests.files import finish, start, write_questions

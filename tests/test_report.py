@@ -5,7 +5,7 @@ import matplotlib
 import matplotlib.image
 import pytest
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.explaining.explanation import (
     Explanation,

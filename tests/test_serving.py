@@ -21,7 +21,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 import knreader_tf
 import trian_tf
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core import api
 from reader_core.answering import combine
 from reader_core.arrays import load_arrays, save_arrays

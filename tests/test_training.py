@@ -14,7 +14,7 @@ import tensorflow as tf
 
 import knreader_tf
 import trian_tf
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from data_utils.vectors import Vectors
 from reader_core.arrays import load_arrays

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core import api
 from reader_core.api import read_questions

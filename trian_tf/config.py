@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from data_utils.errors import UserError
-from data_utils.settings import inherit, setting
+from command_line.errors import UserError
+from command_line.settings import inherit, setting
 from data_utils.spacy_pipeline import DEFAULT_PIPELINE
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.reader import Package

@@ -5,7 +5,7 @@ import logging
 import random
 import re
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.questions import read_questions
 from data_utils.records import Question
 from trian_tf.assets import words_of

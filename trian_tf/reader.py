@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import digest
 from data_utils.records import Question
 from data_utils.spacy_pipeline import pipeline_digest

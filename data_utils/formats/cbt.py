@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import NumberedLines
 from data_utils.formats.question_fields import answer_index, tidy
 from data_utils.records import Question
@@ -30,7 +30,8 @@ def read_cbt(lines: NumberedLines, name: str) -> Iterator[Question]:
         if not passage:
             raise UserError(f"{origin}: the question has no sentences before it")
         count += 1
-        yield Question(passage, *_question_line(text, origin), id=str(count), origin=origin)
+        fields = _question_line(text, origin)
+        yield Question(passage, *fields, id=str(count), origin=origin, case_blind=True)
         sentences = []
     if sentences:
         raise UserError(f"{name}:{number}: the file ends before the line with {_QUESTION_LINE}")

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import NumberedLines
 from data_utils.formats.fact_fields import ENGLISH_PREFIX, node_text, relation_name
 from data_utils.records import Fact

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import NumberedLines
 from data_utils.formats.question_fields import question_from_mapping
 from data_utils.records import Question

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import NumberedLines
 from data_utils.formats.question_fields import question_from_mapping
 from data_utils.records import Question

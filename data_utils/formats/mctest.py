@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import NumberedLines, answer_key_path, peek_lines
 from data_utils.formats.question_fields import letter_index, question_from_mapping
 from data_utils.records import Question

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import is_text
 from data_utils.records import Question
 

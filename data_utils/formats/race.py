@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from command_line.errors import UserError
 from data_utils.archives import listing, walk
-from data_utils.errors import UserError
 from data_utils.files import entry_lines
 from data_utils.formats.json_lines import parse_json
 from data_utils.formats.question_fields import letter_index, question_from_mapping

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.spacy_pipeline import pipeline_path
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import display_name, peek_lines
 
 _WORD2VEC_HEADER = re.compile(r"\s*(\d{1,12}) +(\d{1,6})\s*")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.formats.fact_fields import COMMONSENSE_RELATIONS, relation_name
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import NumberedLines
 from data_utils.formats.fact_fields import RELATIONS, node_text, relation_name
 from data_utils.formats.triple_layout import (

@@ -10,8 +10,8 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 
+from command_line.errors import UserError
 from data_utils.cache import atomic_path
-from data_utils.errors import UserError
 from reader_core.explaining import report_style
 from reader_core.explaining.explanation import (
     Explanation,

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import requests
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.predictor import Outputs, Predictor
 from reader_core.serving.serving_format import EVIDENCE_SIGNATURE, request_inputs

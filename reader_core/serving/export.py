@@ -10,7 +10,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.answering import answer
 from reader_core.features.featurizer import NO_FACT, Features
 from reader_core.features.texts import FIRST_CHOICE, texts_of_request

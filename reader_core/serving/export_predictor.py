@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (registers the ops that exports use)
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.predictor import PREDICTION_FACTS, Outputs, Predictor, as_lists
 from reader_core.reader import Package

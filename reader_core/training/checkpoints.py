@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.arrays import Arrays, DamagedFile, load_arrays, save_arrays, strings
 from reader_core.run_folder import RunFolder, write_text
 from reader_core.training.steps import Steps

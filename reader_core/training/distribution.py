@@ -5,7 +5,7 @@ import os
 
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.features.featurizer import Features
 
 

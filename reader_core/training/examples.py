@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.records import Question, question_error, require_answers
 from reader_core.arrays import Arrays
 from reader_core.features.featurizer import NO_FACT, Features, Featurizer

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.vectors import Vectors
 from reader_core.arrays import Arrays, arrays_digest, load_arrays, save_arrays
 from reader_core.config import TrainingConfig

@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 from tqdm import tqdm
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from reader_core.config import TrainingConfig
 from reader_core.reader import Reader
 from reader_core.run_folder import RunFolder, read_json, write_text

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from command_line.errors import UserError
 from data_utils.cache import CACHE_VARIABLE, atomic_path, cache_dir, cache_key
-from data_utils.errors import UserError
 from data_utils.text_cache import open_text_cache
 
 

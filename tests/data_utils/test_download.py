@@ -6,10 +6,10 @@ import threading
 import pytest
 import requests
 
+from command_line.command import run_command
+from command_line.errors import UserError
 from data_utils import download
-from data_utils.command import run_command
 from data_utils.download import Remote, Settings, fetch
-from data_utils.errors import UserError
 
 BODY = gzip.compress(b"some data\n" * 100)
 # A path's status, stated length and body.

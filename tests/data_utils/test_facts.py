@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.facts import read_facts, write_facts
 from data_utils.records import Fact
 

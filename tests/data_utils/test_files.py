@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.files import MAX_LINE_CHARACTERS, digest, read_lines
 
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from command_line.command import run_command
+from command_line.errors import UserError
 from data_utils.books import read_books
 from data_utils.cache import CACHE_VARIABLE
 from data_utils.cloze import ClassifiedBook, find_blanks, format_question
-from data_utils.command import run_command
-from data_utils.errors import UserError
 from data_utils.make_cloze import ClozeSettings, main
 from data_utils.questions import read_questions
 from data_utils.treebank import split_sentences, tokenize

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.questions import question_from_mapping, read_questions
 from data_utils.records import Question
 

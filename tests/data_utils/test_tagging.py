@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from command_line.errors import UserError
 from data_utils import tagging
 from data_utils.cache import CACHE_VARIABLE
-from data_utils.errors import UserError
 from data_utils.spacy_pipeline import load_tagger, pipeline_digest, pipeline_path
 from data_utils.tagging import Tagged, tag_texts, tag_tokens
 from tests.files import needs_pipeline

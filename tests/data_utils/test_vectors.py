@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 from data_utils.vectors import read_vectors, vectors_digest
 
 GLOVE = "the 1.0 0.0\nParis 2.0 0.0\nThe 3.0 0.0\nBird 4.0 0.0\nPARIS 5.0 0.0\nbird 6.0 0.0\n"

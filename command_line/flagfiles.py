@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 
 _ROOT = Path(__file__).resolve().parent.parent
 # The project's own `flags/` is at the top of a checkout, and inside `reader_core` in a wheel.

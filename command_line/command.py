@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 from absl import flags
 
-from data_utils.errors import UserError
-from data_utils.flagfiles import expand_flagfiles
-from data_utils.settings import check_settings, setting
+from command_line.errors import UserError
+from command_line.flagfiles import expand_flagfiles
+from command_line.settings import check_settings, setting
 
 __all__ = ["parse_settings", "run_command", "setting"]
 
@@ -114,7 +114,8 @@ def _help(main: Callable[..., None], settings_type: type, positional: str | None
 
 
 def _log_to_stderr() -> None:
-    for package in ("data_utils", "knreader_tf", "reader_core", "trian_tf", "__main__"):
+    main = getattr(sys.modules["__main__"], "__package__", None) or "__main__"
+    for package in ("data_utils", "reader_core", "__main__", main.partition(".")[0]):
         logger = logging.getLogger(package)
         logger.handlers = [logging.StreamHandler()]
         logger.setLevel(logging.INFO)

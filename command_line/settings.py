@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from data_utils.errors import UserError
+from command_line.errors import UserError
 
 
 def setting(

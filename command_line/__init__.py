@@ -1,0 +1,1 @@
+"""Settings, flagfiles and error messages: the frame of every command, with no TensorFlow."""
