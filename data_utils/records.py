@@ -8,6 +8,29 @@ from command_line.errors import UserError
 
 BLANK = "XXXXX"
 
+# Both patterns must mean the same to RE2 and to `re`, so they look neither ahead nor behind.
+BLANK_PATTERN = "|".join(
+    [
+        r"_{2,}(?:\d{1,3}| ?\(\d{1,3}\) ?)_{2,}",  # ___1___
+        r"(?:\(\d{1,3}\) ?)?_{3,}",  # ____, or (1) ____
+        r"\b_{1,2}(?: _{1,2}){2,}\b",  # _ _ _
+        r"＿{2,}|(?:\\_){3,}",  # Full-width, or escaped for Markdown.
+        r"\b[xX]{5,}\b",
+        r"(?i:@placeholder\b|[\[<{]+ ?(?:mask|blank|gap) ?[\]>}]+|\(blank\))",
+    ]
+)
+"""The spellings of a blank that prose never holds. Each match is one blank."""
+LOOSE_BLANK_PATTERN = "|".join(
+    [
+        r"\b_\d{1,3}_\b|\b_{1,2}(?: _{1,2})?\b|__|＿",
+        r"[(\[{（][ \xa0　]*(?:\.{3,}|…+|\?)?[ \xa0　]*[)\]}）]",  # ( ), [...] or (?)
+        r"\.*…[.…]*|\.{3,}|\.(?: \.){2,}",
+        r"-{3,}|[–—]{2,}|\*{3,}",
+        r"\b(?:[xX]{3,4}|BLANK)\b",
+    ]
+)
+"""Spellings that prose holds too. They count only where `BLANK_PATTERN` finds nothing."""
+
 MAX_PASSAGE_TOKENS = 20_000
 MAX_OTHER_TOKENS = 1_000
 """For a question or a choice."""
