@@ -23,7 +23,6 @@ _ARCHIVE_SUFFIXES = (".zip", *_TAR_SUFFIXES)
 _DAMAGE = (
     EOFError,
     RuntimeError,
-    UnicodeDecodeError,
     gzip.BadGzipFile,
     lzma.LZMAError,
     tarfile.TarError,
@@ -54,6 +53,8 @@ def reading(path: str) -> Iterator[None]:
     """Turns a failure to read `path` into a UserError."""
     try:
         yield
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path}: cannot decode it; truncated or corrupt? ({error})") from None
     except _DAMAGE as error:
         raise UserError(f"{path}: cannot unpack it; truncated or corrupt? ({error})") from None
     except OSError as error:

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from command_line.errors import UserError
 from data_utils.archives import walk
-from data_utils.files import entry_lines
+from data_utils.files import entry_text
 from data_utils.treebank import split_sentences, tokenize
 
 Book = list[list[str]]
@@ -27,7 +27,7 @@ _FOOTER_START = re.compile(
 def read_books(path: str) -> list[Book]:
     """The books in one file, or in the `.txt` files of a folder or an archive, by file name."""
     files = {
-        entry.path: _parse("\n".join(entry_lines(entry)))
+        entry.path: _parse(entry_text(entry))
         for entry in tqdm(walk(path), "Reading", unit="file", delay=2)
         if entry.path == path or entry.path.lower().endswith((".txt", ".txt.gz"))
     }

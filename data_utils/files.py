@@ -1,39 +1,155 @@
 """Lines of text from any path that `archives` can follow, and content hashes for cache keys."""
 
+import contextlib
 import hashlib
 import io
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO, Any
 
 from command_line.errors import UserError
 from data_utils.archives import STANDARD_INPUT, Entry, list_files, listing, locate, reading, walk
 
-MAX_LINE_CHARACTERS = 5_000_000
+logger = logging.getLogger(__name__)
 
+MAX_LINE_CHARACTERS = 5_000_000
+MAX_HELD_SIZE = 250_000_000
+"""In bytes or characters, for what must be in memory all at once, such as a JSON list."""
+NOT_TEXT = "a NUL, or bytes that are not UTF-8; save the file as UTF-8 text"
+
+_MAX_GUESSED_BYTES = 16_000_000
 _BLOCK_CHARACTERS = 1 << 16
 
 NumberedLines = Iterator[tuple[int, str]]
 
 
+class OpenFile:
+    """A file that is read once, as lines or as bytes, after a look at how it starts."""
+
+    def __init__(self, stream: IO[bytes], path: str, *, always_utf8: bool = False) -> None:
+        self.name = display_name(path)
+        self.is_live = path == STANDARD_INPUT
+        """Whether its writer may be waiting for an answer to each line."""
+        self._stream = stream
+        size = _BLOCK_CHARACTERS if always_utf8 else _MAX_GUESSED_BYTES
+        self.start = stream.readline(size) if self.is_live else stream.read(size)
+        self._may_guess = not (always_utf8 or self.is_live) and len(self.start) < size
+
+    def content(self) -> bytes:
+        content = self.start + self._stream.read(MAX_HELD_SIZE + 1 - len(self.start))
+        if len(content) > MAX_HELD_SIZE:
+            raise too_large(self.name, MAX_HELD_SIZE, "bytes")
+        return content
+
+    def stream(self) -> IO[bytes]:
+        return io.BufferedReader(_Rejoined(self.start, self._stream))
+
+    def lines(self, *, lenient: bool = False, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+        """Its lines, without their ends. If `lenient`, the caller checks them with `is_text`."""
+        return itertools.chain.from_iterable(self._blocks(lenient, longest))
+
+    def _encoding(self) -> str:
+        """UTF-8, unless the whole file is at hand to show otherwise."""
+        if not self._may_guess or self.start.isascii():
+            return "utf-8"
+        import ftfy
+
+        text, encoding = ftfy.guess_bytes(self.start)
+        if encoding.startswith("utf-"):
+            return encoding.removesuffix("-variants")
+        if "\0" in text or ftfy.is_bad(text):
+            return "utf-8"  # Damaged: its bad lines are reported, and its good ones not garbled.
+        logger.info("%s is not UTF-8; read as %s", self.name, encoding.removeprefix("sloppy-"))
+        return encoding
+
+    def _blocks(self, lenient: bool, longest: int) -> Iterator[list[str]]:
+        """Many lines at a time, so that checking them costs next to nothing for each."""
+        block_characters = 0 if self.is_live else _BLOCK_CHARACTERS
+        lines_read = 0
+        text = io.TextIOWrapper(self.stream(), self._encoding(), errors="surrogateescape")
+        while block := text.read(block_characters) + text.readline(longest + 1):
+            lines = block.split("\n")
+            if "\ufeff" in block:  # Files joined with `cat` keep their byte-order marks.
+                lines = [line.removeprefix("\ufeff") for line in lines]
+            if block.endswith("\n"):
+                lines.pop()
+            if not lenient and not is_text(block):
+                number = lines_read + [*map(is_text, lines)].index(False) + 1
+                raise UserError(f"{self.name}:{number}: found {NOT_TEXT}")
+            lines_read += len(lines)
+            if len(lines[-1]) > longest:
+                raise UserError(
+                    f"{self.name}:{lines_read}: the line is longer than the limit of "
+                    f"{longest:,} characters"
+                )
+            yield lines
+
+
+class _Rejoined(io.RawIOBase):
+    """The bytes that were looked at, then the rest of a stream, which stays open."""
+
+    def __init__(self, start: bytes, rest: Any) -> None:
+        self._start = io.BytesIO(start)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or self._rest.readinto1(buffer)
+
+
+@contextlib.contextmanager
+def open_file(path: str, *, always_utf8: bool = False) -> Iterator[OpenFile]:
+    """The one file behind `path`."""
+    paths = list_files(path)
+    if len(paths) > 1:
+        raise UserError(f"{path} holds {len(paths):,} files; name one of them: {listing(paths)}")
+    for entry in walk(paths[0]):
+        with entry.open() as stream:
+            yield OpenFile(stream, entry.path, always_utf8=always_utf8)
+        # The walk goes on to the archive's end, where its checksum is.
+
+
 def read_lines(path: str) -> Iterator[str]:
     """The lines of the one file behind `path`, without their line ends."""
-    return itertools.chain.from_iterable(_blocks_of_only_file(path))
+    with open_file(path) as file:
+        yield from file.lines()
 
 
-def entry_lines(entry: Entry) -> Iterator[str]:
-    """The lines of a file that `archives.walk` found."""
-    return itertools.chain.from_iterable(_blocks(entry))
+def entry_text(entry: Entry) -> str:
+    """The whole text of a file that `archives.walk` found."""
+    with entry.open() as stream:
+        file = OpenFile(stream, entry.path)
+        return whole_text(enumerate(file.lines(), 1), file.name)
 
 
-def peek_lines(path: str) -> tuple[str, NumberedLines]:
+def whole_text(lines: NumberedLines, name: str) -> str:
+    text = io.StringIO()
+    for position, (_, line) in enumerate(lines):
+        text.write("\n" + line if position else line)
+        if text.tell() > MAX_HELD_SIZE:
+            raise too_large(name, MAX_HELD_SIZE, "characters")
+    return text.getvalue()
+
+
+def peek_lines(lines: Iterator[str], name: str) -> tuple[str, NumberedLines]:
     """The first line that is not blank, and the numbered lines from that one on."""
-    lines = enumerate(read_lines(path), 1)
-    for number, line in lines:
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
         if line.strip():
-            return line, itertools.chain([(number, line)], lines)
-    raise UserError(f"{display_name(path)}: the file is empty")
+            return line, itertools.chain([(number, line)], numbered)
+    raise UserError(f"{name}: the file is empty")
+
+
+def too_large(name: str, limit: int, unit: str) -> UserError:
+    return UserError(
+        f"{name}: it holds more than the limit of {limit:,} {unit} for a file of its kind; "
+        "split it, or save it as JSON Lines"
+    )
 
 
 def display_name(path: str) -> str:
@@ -82,44 +198,3 @@ def _hash(file: Path) -> str:
 
 def _combine(parts: Iterable[str]) -> str:
     return hashlib.sha256(ascii(list(parts)).encode()).hexdigest()
-
-
-def _blocks_of_only_file(path: str) -> Iterator[list[str]]:
-    paths = list_files(path)
-    if len(paths) > 1:
-        raise UserError(f"{path} holds {len(paths):,} files; name one of them: {listing(paths)}")
-    for entry in walk(paths[0]):
-        yield from _blocks(entry)
-
-
-def _blocks(entry: Entry) -> Iterator[list[str]]:
-    """Many lines at a time, so that checking them costs next to nothing for each."""
-    name = display_name(entry.path)
-    # Whoever writes to standard input may be waiting for an answer to each line.
-    block_characters = 0 if entry.path == STANDARD_INPUT else _BLOCK_CHARACTERS
-    lines_read = 0
-    with entry.open() as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
-        try:
-            while block := text.read(block_characters) + text.readline(MAX_LINE_CHARACTERS + 1):
-                lines = block.split("\n")
-                if "\ufeff" in block:  # Files joined with `cat` keep their byte-order marks.
-                    lines = [line.removeprefix("\ufeff") for line in lines]
-                if block.endswith("\n"):
-                    lines.pop()
-                if not is_text(block):
-                    number = lines_read + [*map(is_text, lines)].index(False) + 1
-                    raise UserError(
-                        f"{name}:{number}: found a NUL, or bytes that are not UTF-8; "
-                        "save the file as UTF-8 text"
-                    )
-                lines_read += len(lines)
-                if len(lines[-1]) > MAX_LINE_CHARACTERS:
-                    raise UserError(
-                        f"{name}:{lines_read}: the line is longer than the limit of "
-                        f"{MAX_LINE_CHARACTERS:,} characters"
-                    )
-                yield lines
-        finally:
-            if not text.closed:
-                text.detach()  # Otherwise the wrapper would close standard input.

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ClozeSettings:
-    books: str = setting("", "A UTF-8 text file, or a folder or an archive of .txt files.")
+    books: str = setting("", "A text file, or a folder or an archive of .txt files.")
     output: str = setting("", "The file to write the questions to.")
     word_class: str = setting(
         NAMED_ENTITY,

@@ -37,6 +37,11 @@ MAX_OTHER_TOKENS = 1_000
 MAX_CHOICES = 64
 MAX_OWN_FACTS = 100
 """How many facts a question may bring with it."""
+# Checked as each row is read, so that no batch is built from text that would be refused.
+MAX_PASSAGE_CHARACTERS = 20 * MAX_PASSAGE_TOKENS
+MAX_OTHER_CHARACTERS = 20 * MAX_OTHER_TOKENS
+MAX_TOTAL_CHARACTERS = 1_000_000
+"""For a question's passage, text, choices and facts together."""
 
 
 @dataclass(frozen=True, slots=True)

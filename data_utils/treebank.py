@@ -19,7 +19,7 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("_\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
     | {"…": "..."}
 )
-_TITLES = "Mr|Mrs|Ms|Messrs|Mme|Mlle|Dr|St|Mt|Rev|Prof|Capt|Col|Gen|Lieut|Sgt|Hon|Esq|Jr|Sr|etc|vs"
+TITLES = "Mr|Mrs|Ms|Messrs|Mme|Mlle|Dr|St|Mt|Rev|Prof|Capt|Col|Gen|Lieut|Sgt|Hon|Esq|Jr|Sr|etc|vs"
 _SENTENCE_OPENERS = (
     "A|About|After|An|As|At|But|He|Her|Here|However|If|In|It|Last|Many|More|Now|Once|One|Other"
     "|Our|She|Since|So|Some|Such|That|The|Their|Then|There|These|They|This|We|What|When|While"
@@ -29,7 +29,7 @@ _CLITIC = r"(?i:n't|'(?:s|m|d|ll|re|ve))\b"
 _WORD_PART = rf"(?:[dDoOlL]'(?=\w\w))?(?:(?!{_CLITIC})\w)+"
 _TOKEN = re.compile(
     rf"""
-      (?i:{_TITLES})\.
+      (?i:{TITLES})\.
     | (?:[A-Za-z]\.){{2,}}                                          # a.m.
     | [A-Za-z]\.(?=\s)(?!\s+(?=[A-Z])(?i:{_SENTENCE_OPENERS})\s)    # an initial
     | \d+(?:[.,:/]\d+)+

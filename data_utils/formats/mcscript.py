@@ -1,13 +1,15 @@
 """MCScript's XML: instances, each a text with questions, each with answers."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from command_line.errors import UserError
-from data_utils.files import NumberedLines
-from data_utils.formats.question_fields import question_from_mapping
+from data_utils.containers.rows import BadRow
+from data_utils.files import NOT_TEXT, NumberedLines, is_text, whole_text
+from data_utils.formats.question_fields import Draft, draft_from_record
 from data_utils.records import Question
 
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": None}
@@ -19,9 +21,7 @@ def read_mcscript(lines: NumberedLines, name: str) -> Iterator[Question]:
     unread = dict.fromkeys(root.iter("question"))
     for instance_position, instance in enumerate(root.iter("instance")):
         texts = instance.findall("text")
-        if len(texts) != 1:
-            raise UserError(f"{origins[instance]}: an <instance> needs exactly one <text>")
-        passage = " ".join("".join(texts[0].itertext()).split())
+        passage = " ".join("".join(texts[0].itertext()).split()) if texts else ""
         for position, question in enumerate(instance.iter("question")):
             if question not in unread:
                 raise UserError(f"{origins[question]}: one <instance> is inside another")
@@ -32,36 +32,51 @@ def read_mcscript(lines: NumberedLines, name: str) -> Iterator[Question]:
                 "passage": passage,
                 "question": _text(question),
                 "choices": [_text(answer) for answer in answers],
-                "answer": _correct_index(answers, origins[question]),
                 "type": question.get("type"),
             }
-            yield question_from_mapping(fields, origins[question])
-    if unread:
-        raise UserError(f"{origins[next(iter(unread))]}: a <question> must be in an <instance>")
+            draft = draft_from_record(fields, origins[question])
+            try:
+                if len(texts) != 1:
+                    raise BadRow("an <instance> needs exactly one <text>")
+                answer = _correct_index(answers)
+            except BadRow as error:
+                yield draft.finish(error=str(error))
+            else:
+                yield draft.finish(None if draft.error else answer)
+    if len(unread) == len(list(root.iter("question"))) > 0:
+        raise UserError(
+            f"{origins[next(iter(unread))]}: a <question> must be in an <instance>; "
+            "the only XML that is read is MCScript's"
+        )
+    for question in unread:
+        yield Draft(origins[question]).finish(error="a <question> must be in an <instance>")
 
 
 def _text(element: Element) -> str:
     return element.get("text") or element.text or ""
 
 
-def _correct_index(answers: list[Element], origin: str) -> int | None:
+def _correct_index(answers: list[Element]) -> int | None:
     marks = []
     for answer in answers:
         written = answer.get("correct", "")
         if written.lower() not in _TRUTH:
-            raise UserError(f'{origin}: correct="{written}" must be "True" or "False"')
+            raise BadRow(f'correct="{written}" must be "True" or "False"')
         marks.append(_TRUTH[written.lower()])
     if all(mark is None for mark in marks):
         return None
     if marks.count(True) != 1:
-        raise UserError(f'{origin}: one answer must be correct="True", not {marks.count(True)}')
+        raise BadRow(f'one answer must be correct="True", not {marks.count(True)}')
     return marks.index(True)
 
 
 def _parse(lines: NumberedLines, name: str) -> tuple[Element, dict[Element, str]]:
     """The document, with names in lower case and without prefixes, and each element's origin."""
     first_number, first_line = next(lines)
-    document = "\n".join([first_line.lstrip(), *(line for _, line in lines)])
+    document = whole_text(itertools.chain([(first_number, first_line.lstrip())], lines), name)
+    if not is_text(document):
+        number = first_number + [*map(is_text, document.split("\n"))].index(False)
+        raise UserError(f"{name}:{number}: found {NOT_TEXT}")
     # While a DOCTYPE names a file, expat drops unknown entities from attributes without a word.
     document = _EXTERNAL_DOCTYPE.sub(lambda match: "\n" * match[0].count("\n"), document, count=1)
     parser = expat.ParserCreate()

@@ -1,115 +1,219 @@
-"""Checks a question's fields and makes its record, whichever format they came from."""
+"""Checks a question's named fields, whichever container they came from."""
 
-import numbers
+import dataclasses
 import reprlib
-import unicodedata
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from command_line.errors import UserError
-from data_utils.files import is_text
-from data_utils.records import Question
+from data_utils.containers.rows import BadRow
+from data_utils.formats.answer_readings import Reading, Readings, read_answer
+from data_utils.formats.choice_lists import (
+    ChoiceList,
+    as_list,
+    list_choices,
+    printed_list,
+    without_marks,
+)
+from data_utils.formats.question_names import FieldPlaces, find_fields
+from data_utils.formats.values import is_missing, is_number, text_of
+from data_utils.records import (
+    MAX_CHOICES,
+    MAX_OWN_FACTS,
+    MAX_PASSAGE_CHARACTERS,
+    MAX_TOTAL_CHARACTERS,
+    Question,
+)
 
-_REQUIRED = ("passage", "question", "choices")
-_FIELDS = (*_REQUIRED, "answer", "id", "type")
+_EXPECTED = 'a question needs "question" and "choices"'
 
 
-def question_from_mapping(mapping: Mapping[str, Any], origin: str) -> Question:
-    """The question in a JSON Lines object. Its `id` is None unless the mapping gives one."""
-    fields = _known_fields(mapping, origin)
-    written = fields["choices"]
-    if isinstance(written, str | bytes | Mapping | Set) or not isinstance(written, Iterable):
-        raise UserError(f'{origin}: "choices" must be a list, such as ["head", "wing"]')
-    written = list(written)
-    if not written:
-        raise UserError(f"{origin}: the question has no choices")
-    choices = tuple(_text(choice, f"choice {n}", origin) for n, choice in enumerate(written, 1))
-    answer, id_, kind = (fields.get(name) for name in ("answer", "id", "type"))
-    index = None if _is_blank(answer) else answer_index(answer, choices, origin)
-    if _is_number(answer) and answer in written and written[index or 0] != answer:
-        raise UserError(
-            f"{origin}: the answer {answer} could be an index or a choice; "
-            "put the choices in quotes"
+@dataclasses.dataclass(slots=True)
+class Draft:
+    """A question whose answer may still be read in several ways."""
+
+    origin: str
+    passage: str = ""
+    question: str = ""
+    choices: Sequence[str] = ()
+    """With an empty place for each empty cell, since letters and numbers count those too."""
+    facts: tuple[str, ...] = ()
+    id: str = ""
+    kind: str = ""
+    case_blind: bool = False
+    written_answer: object = None
+    readings: Readings = dataclasses.field(default_factory=dict)
+    in_sheet: bool = False
+    error: str = ""
+
+    def finish(self, place: int | None = None, error: str = "") -> Question:
+        choices = tuple(filter(None, self.choices))
+        if place is not None and len(choices) < len(self.choices):
+            place = sum(map(bool, self.choices[:place]))
+        return Question(
+            passage=self.passage,
+            question=self.question,
+            choices=choices,
+            answer=place,
+            id=self.id or None,
+            kind=self.kind or None,
+            origin=self.origin,
+            facts=self.facts,
+            case_blind=self.case_blind,
+            error=self.error or error,
         )
-    return Question(
-        passage=_text(fields["passage"], "the passage", origin),
-        question=_text(fields["question"], "the question", origin),
-        choices=choices,
-        answer=index,
-        id=None if _is_blank(id_) else _text(id_, "the id", origin),
-        kind=None if _is_blank(kind) else _text(kind, "the type", origin),
-        origin=origin,
-    )
 
 
-def answer_index(answer: object, choices: tuple[str, ...], origin: str) -> int:
-    """The position of an answer given as an index or as a choice's text."""
-    if isinstance(answer, str):
-        text = tidy(answer)
-        matches = [n for n, choice in enumerate(choices) if choice == text] or [
-            n for n, choice in enumerate(choices) if choice.casefold() == text.casefold()
-        ]
-        if len(matches) > 1:
-            raise UserError(f"{origin}: the answer {reprlib.repr(text)} fits several choices")
-        if matches:
-            return matches[0]
-        # An index in quotes is safe to take only if it cannot be a mistyped choice.
-        if text in map(str, range(len(choices))) and not any(map(str.isdigit, choices)):
-            return int(text)
-        raise UserError(f"{origin}: the answer {reprlib.repr(text)} is not one of the choices")
-    if _is_number(answer) and answer in range(len(choices)):
-        return range(len(choices)).index(answer)  # type: ignore[arg-type]
-    raise UserError(
-        f"{origin}: the answer {reprlib.repr(answer)} must be a choice's text, "
-        f"or an index from 0 to {len(choices) - 1}"
-    )
+def draft_from_record(record: object, origin: str, answers_from: int | None = None) -> Draft:
+    """For a JSON object, a Parquet row or a Python mapping. A fault is kept, not raised."""
+    if isinstance(record, BadRow):
+        return Draft(origin, error=str(record))
+    if not isinstance(record, dict | Mapping):
+        return Draft(origin, error=f"found {reprlib.repr(record)}, but {_EXPECTED}")
+    return draft_from_fields(tuple(record), [*record.values()], origin, answers_from)
 
 
-def letter_index(letter: object, origin: str) -> int:
-    """0 for the answer A, 1 for B, and so on."""
-    text = str(letter).strip().upper()
-    if len(text) != 1 or not "A" <= text <= "Z":
-        raise UserError(f"{origin}: the answer {reprlib.repr(letter)} must be a letter, such as A")
-    return ord(text) - ord("A")
+def draft_from_fields(
+    names: tuple[object, ...],
+    values: Sequence[Any],
+    origin: str,
+    answers_from: int | None,
+    *,
+    in_sheet: bool = False,
+) -> Draft:
+    try:
+        places = find_fields(names)
+    except BadRow as error:
+        return Draft(origin, error=str(error))
+    fields = {field: values[place] for field, place in places.fields.items()}
+    draft = Draft(origin, in_sheet=in_sheet)
+    if "passage" in fields:
+        # Hugging Face's rows of CBT are the ones that list the story as `sentences`.
+        draft.case_blind = names[places.fields["passage"]] == "sentences"
+    nested = fields.get("question")
+    if isinstance(nested, dict):  # As in ARC, OpenBookQA and CommonsenseQA.
+        fields["question"] = nested.get("stem", nested.get("text"))
+        if "choices" in nested:
+            fields["choices"] = nested["choices"]
+    if "question" not in fields or not (places.has_choices or "choices" in fields):
+        absent = "choices" if "question" in fields else "question"
+        draft.error = f'"{absent}" is missing; {_EXPECTED}, but found {reprlib.repr(names)}'
+    # Each field is tried, so that a bad row can still be shown with all that is sound in it.
+    for field, read in _FIELD_READERS.items():
+        if field in fields:
+            try:
+                setattr(draft, field, read(fields[field]))
+            except BadRow as error:
+                draft.error = draft.error or str(error)
+    try:
+        _add_choices(draft, fields, values, places, answers_from)
+    except BadRow as error:
+        draft.error = draft.error or str(error)
+    if sum(map(len, (draft.passage, *draft.choices, *draft.facts))) > MAX_TOTAL_CHARACTERS:
+        error_text = f"the row is over the limit of {MAX_TOTAL_CHARACTERS:,} characters"
+        return Draft(origin, question=draft.question, id=draft.id, error=error_text)
+    return draft
 
 
-def tidy(text: str) -> str:
-    """The text with no space around it, no no-break spaces, and accents in composed form."""
-    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+def check_choice_count(count: int) -> None:
+    if not count:
+        raise BadRow("the question has no choices")
+    if count > MAX_CHOICES:
+        raise BadRow(f"there are more choices than the limit of {MAX_CHOICES}")
 
 
-def _known_fields(mapping: object, origin: str) -> dict[str, Any]:
-    expected = 'a question needs "passage", "question" and "choices"'
-    if not isinstance(mapping, Mapping):
-        raise UserError(f"{origin}: found {reprlib.repr(mapping)}, but {expected}")
-    fields = {}
-    for key, value in mapping.items():
-        name = str(key).strip().lower()
-        if name in fields:
-            raise UserError(f'{origin}: "{name}" is given twice')
-        if name in _FIELDS:
-            fields[name] = value
-    for name in _REQUIRED:
-        if fields.get(name) is None:
-            raise UserError(f'{origin}: "{name}" is missing; {expected}')
-    return fields
+def _add_choices(
+    draft: Draft,
+    fields: dict[str, Any],
+    values: Sequence[Any],
+    places: FieldPlaces,
+    answers_from: int | None,
+) -> None:
+    answer = draft.written_answer = fields.get("answer")
+    if places.choices:
+        listed = ChoiceList([None if place is None else values[place] for place in places.choices])
+    elif "choices" in fields:
+        listed = (
+            ChoiceList([]) if is_missing(fields["choices"]) else list_choices(fields["choices"])
+        )
+    else:
+        wrong = [values[place] for place in places.wrong_choices] or fields.get("wrong", [])
+        _add_right_and_wrong(draft, answer, wrong)
+        return
+
+    check_choice_count(len(listed.values))
+    choices = [text_of(value, f"choice {n}") for n, value in enumerate(listed.values, 1)]
+    draft.choices = choices = without_marks(choices)
+    if "" in choices and not (places.choices or draft.case_blind):
+        raise BadRow(f"choice {choices.index('') + 1} is empty")
+    check_choice_count(sum(map(bool, choices)))
+
+    if listed.marked and is_missing(answer):
+        if len(listed.marked) > 1:
+            raise BadRow(f"one choice must be marked as correct, not {len(listed.marked)}")
+        draft.readings = {Reading.LETTER: listed.marked[0]}
+        return
+    if answers_from is not None:
+        first_numbers: tuple[int, ...] = (answers_from,)
+    elif places.counts_from_zero or not (draft.in_sheet or places.choices):
+        first_numbers = (0,)
+    else:
+        first_numbers = (0, 1)
+    draft.readings = read_answer(answer, choices, listed.labels, first_numbers)
+    if is_number(answer) and answer in listed.values:
+        if places.choices:
+            draft.readings[Reading.TEXT] = listed.values.index(answer)
+        elif listed.values.index(answer) not in draft.readings.values():
+            raise BadRow(
+                f"the answer {answer} could be an index or a choice; put the choices in quotes"
+            )
 
 
-def _text(value: object, what: str, origin: str) -> str:
-    if not isinstance(value, str) and not _is_number(value):
-        raise UserError(f"{origin}: {what} must be text, not {reprlib.repr(value)}")
-    text = tidy(str(value))
-    if not text:
-        raise UserError(f"{origin}: {what} is empty")
-    if not is_text(text):
-        raise UserError(f"{origin}: {what} holds a NUL or half of a Unicode surrogate pair")
-    return text
+def _add_right_and_wrong(draft: Draft, answer: object, wrong: object) -> None:
+    right = text_of(answer, "the right answer")
+    if not right:
+        raise BadRow("the right answer is missing, and only wrong choices are given")
+    listed = list_choices(wrong).values
+    check_choice_count(len(listed) + 1)
+    # Sorted, or else the answer would always be in the same place.
+    draft.choices = sorted({right, *(text_of(value, "a wrong choice") for value in listed)} - {""})
+    draft.readings = {Reading.TEXT: draft.choices.index(right)}
 
 
-def _is_number(value: object) -> bool:
-    # NaN, which differs from itself, is how data frames mark a missing cell.
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value
+def _question(value: object) -> str:
+    if text := text_of(value, "the question"):
+        return text
+    raise BadRow("the question is empty")
 
 
-def _is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
+def _passage(value: object) -> str:
+    if not isinstance(value, str) and not is_missing(value) and not is_number(value):
+        try:
+            value = " ".join(as_list(value))
+        except (BadRow, TypeError):
+            raise BadRow(f"the passage must be text, not {reprlib.repr(value)}") from None
+    return text_of(value, "the passage", MAX_PASSAGE_CHARACTERS)
+
+
+def _facts(value: object) -> tuple[str, ...]:
+    if is_missing(value):
+        return ()
+    if isinstance(value, str):
+        listed = printed_list(value.strip())
+        value = value.splitlines() if listed is None else listed
+    try:
+        facts = [fact for fact in as_list(value) if not is_missing(fact)]
+    except BadRow:
+        raise BadRow("the facts must be a list of sentences") from None
+    if len(facts) > MAX_OWN_FACTS:
+        raise BadRow(f"there are more facts than the limit of {MAX_OWN_FACTS}")
+    texts = (text_of(fact, f"fact {n}") for n, fact in enumerate(facts, 1))
+    return tuple(" ".join(text.split()) for text in texts if text)
+
+
+_FIELD_READERS = {
+    "id": lambda value: text_of(value, "the id"),
+    "passage": _passage,
+    "question": _question,
+    "kind": lambda value: text_of(value, "the type"),
+    "facts": _facts,
+}

@@ -1,52 +1,63 @@
 """RACE: `SPLIT/LEVEL/N.txt`, each a JSON object with an article and its questions."""
 
-from collections.abc import Iterator
 from pathlib import PurePath
+from typing import Any
 
 from command_line.errors import UserError
 from data_utils.archives import listing, walk
-from data_utils.files import entry_lines
-from data_utils.formats.json_lines import parse_json
-from data_utils.formats.question_fields import letter_index, question_from_mapping
-from data_utils.records import Question
+from data_utils.containers.json_values import parse_json
+from data_utils.containers.rows import BadRow, Records
+from data_utils.files import entry_text
+from data_utils.formats.choice_lists import lettered
 
 _SPLITS = ("train", "dev", "test")
 _LEVELS = ("high", "middle")
 
 
-def read_race(path: str, files: list[str]) -> Iterator[Question]:
-    """The questions in `files`, which lie under `path`, in the order of the files' names."""
+def read_race(path: str, files: list[str]) -> Records:
+    """The articles in `files`, which lie under `path`, in the order of the files' names."""
     splits = sorted({_split_folder(file) for file in files} - {""})
     if len(splits) > 1:
         raise UserError(f"{path} holds several splits of RACE; name one of them: {listing(splits)}")
     # An archive can be read quickly only in its own order.
-    articles = {entry.path: "\n".join(entry_lines(entry)) for entry in walk(path)}
+    articles = {entry.path: entry_text(entry) for entry in walk(path)}
     for name in sorted(articles):
-        yield from read_race_article(articles.pop(name), name)
+        record = parse_json(articles.pop(name))
+        if not isinstance(record, BadRow) and not is_race_article(record):
+            record = BadRow('a RACE file needs "article", "questions" and "options"')
+        yield f"{name}:1", record
 
 
-def read_race_article(text: str, name: str) -> Iterator[Question]:
-    origin = f"{name}:1"
-    match record := parse_json(text, name):
-        case {"article": article, "questions": list(questions), "options": list(options)}:
-            letters = record.get("answers") or [None] * len(questions)
-        case _:
-            raise UserError(f'{origin}: a RACE file needs "article", "questions" and "options"')
+def is_race_article(record: object) -> bool:
+    match record:
+        case {"article": _, "questions": list(), "options": list()}:
+            return True
+    return False
+
+
+def race_records(article: dict[str, Any], origin: str) -> Records:
+    """A record for each of the article's questions."""
+    questions, options = article["questions"], article["options"]
+    letters = article.get("answers") or [None] * len(questions)
     if not isinstance(letters, list) or not len(questions) == len(options) == len(letters):
-        raise UserError(f'{origin}: "questions", "options" and "answers" differ in length')
-    folder, file = PurePath(name).parent.name, PurePath(name).name
-    article_id = str(record.get("id") or folder + file)
-    level = next((x for x in _LEVELS if x == folder or article_id.startswith(x)), None)
+        yield origin, BadRow('"questions", "options" and "answers" differ in length')
+        return
+    file = PurePath(origin.rpartition(":")[0])
+    article_id = str(article.get("id") or file.parent.name + file.name)
     for position, letter in enumerate(letters):
-        fields = {
+        record = {
             "id": f"{article_id},{position}",
-            "passage": article,
+            "passage": article["article"],
             "question": questions[position],
-            "choices": options[position],
-            "answer": None if letter is None else letter_index(letter, origin),
-            "type": level,
+            "choices": lettered(options[position]),
+            "answer": letter,
+            "type": race_level(file.parent.name) or race_level(article_id),
         }
-        yield question_from_mapping(fields, origin)
+        yield origin, record
+
+
+def race_level(name: str) -> str | None:
+    return next((level for level in _LEVELS if name.startswith(level)), None)
 
 
 def is_race_layout(files: list[str]) -> bool:

@@ -99,7 +99,7 @@ def test_tables_as_people_save_them(read, text):
 
 
 def test_other_relations_and_other_delimiters_inside_cells_are_kept(read):
-    assert read("Lives in\ta, b, c\td; e\n") == [Fact("Lives in", "a, b, c", "d; e")]
+    assert read("LivesIn\ta, b, c\td; e\n") == [Fact("LivesIn", "a, b, c", "d; e")]
 
 
 def test_a_skipped_title_is_reported(read, monkeypatch):
@@ -111,13 +111,13 @@ def test_a_skipped_title_is_reported(read, monkeypatch):
 
 BAD_FILES = {
     " the file is empty": "",
-    "1: the relations are in column 2": "dog,AtLocation,house\ncat,is a,pet\n",
-    "1: expected a relation": "IsA dog pet\n",
+    "1: cannot tell which columns": "dog,house,AtLocation\ncat,pet,is a\n",
+    "1: .* this model takes triples": "IsA dog pet\n",
     "1: the object is missing": "IsA,dog\n" + CSV,
     "3: the subject is missing": CSV + "IsA,_,pet\n",
     "3: found 4 cells, not 3": CSV + "IsA,washington, dc,city\n",
     "2: a cell opens with": HEADER + 'IsA,dog,"pet\n' + CSV,
-    "1: this header lacks a column": "relation,subject,thing\n" + CSV,
+    "1: .* among 'relation', 'subject', 'thing'": "relation,subject,thing\n" + CSV,
     "1: two columns are named 'object'": "relation,subject,object,object\n" + CSV,
     "3: this header orders": CSV + "subject,relation,object\ndog,IsA,pet\n",
     "9: expected ConceptNet's five": DUMP[:-10],

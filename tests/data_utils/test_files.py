@@ -63,8 +63,8 @@ def test_standard_input_is_read_and_left_open(monkeypatch):
     assert not sys.stdin.closed
 
 
-@pytest.mark.parametrize("bad", ["café".encode("cp1252"), "ab".encode("utf-16-le")])
-def test_other_encodings_are_refused_at_their_line(tmp_path, bad):
+@pytest.mark.parametrize("bad", ["café caf".encode() + b"\xe9", "ab".encode("utf-16-le")])
+def test_damaged_text_is_refused_at_their_line(tmp_path, bad):
     path = pack(tmp_path / "a.txt", {"a": b"good\n" * 30_000 + bad + b"\nmore\n"})
     with pytest.raises(UserError, match=r"a\.txt:30001: .*UTF-8"):
         lines_of(path)

@@ -104,10 +104,10 @@ def test_title_lines_separate_tokenised_books(book):
     ]
 
 
-def test_a_book_in_another_encoding_is_refused(book):
-    book.write_bytes("The café was shut.".encode("cp1252"))
-    with pytest.raises(UserError, match=r"story\.txt:1.*UTF-8"):
-        read_books(str(book))
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_book_in_another_encoding_is_read(book, encoding):
+    book.write_bytes("The café was shut.".encode(encoding))
+    assert read_books(str(book)) == [[["The", "café", "was", "shut", "."]]]
 
 
 def test_an_empty_book_is_refused(book):

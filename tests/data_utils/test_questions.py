@@ -140,17 +140,16 @@ def test_race_is_read_one_split_at_a_time(tmp_path, packing):
 BAD_FILES = {
     " the file is empty": " \n",
     " there are no questions": "<data/>",
-    "1: 'Once' does not start": "Once",
-    "1: this is a JSON list": f"[{json_line()}]",
+    "1: found 'Once', but a sheet needs": "Once",
     "2: not valid JSON": json_line() + "{",
     "1: not valid JSON .*recursion": '{"a":' + "[" * 10_000,
     "1: .*'id' is given twice": '{"id": 1, "id": 2}',
-    '1: "passage" is missing': json_line(passage=None),
-    '1: "choices" must be a list': json_line(choices="a|b"),
+    "1: the question is empty": json_line(question=None),
+    "1: the choices must be a list": json_line(choices="head"),
     "1: the question has no choices": json_line(choices=[]),
     "1: choice 2 is empty": json_line(choices=["a", " "]),
     "1: the passage holds .* surrogate": json_line(passage="\ud800"),
-    "1: the answer -1 .* from 0 to 1": json_line(answer=-1),
+    "1: the answer 2 .* from 0 to 1.*--answers_from=1": json_line(answer=2),
     "1: the answer True": json_line(answer=True),
     "1: the answer 'tail' is not": json_line(answer="tail"),
     "1: .* fits several": json_line(choices=["Wing", "wing"], answer="WING"),
@@ -186,7 +185,7 @@ def test_an_edited_file_is_read_or_refused(tmp_path_factory, text, data):
     path.write_bytes((text[:start] + insert + text[end:]).encode())
     try:
         for question in read_questions(str(path)):
-            assert question.passage and question.id and all(question.choices)
+            assert question.question and question.id and all(question.choices)
             assert question.answer in (None, *range(len(question.choices)))
     except UserError as error:
         assert "edited.txt" in str(error)

@@ -57,7 +57,7 @@ def test_memory_follows_what_is_kept(write):
 def test_wider_vectors_are_reduced_by_pca_whatever_the_words(write):
     table = np.random.default_rng(0).normal(size=(40, 5)) * [1, 9, 1, 4, 1] + 3
     path = write("".join(f"w{n} {' '.join(map(str, row))}\n" for n, row in enumerate(table)))
-    reduced = read_vectors(path, [], dim=2, general_words=40).matrix
+    reduced = read_vectors(path, [f"w{n}" for n in range(40)], dim=2).matrix
     left, singular, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
     np.testing.assert_allclose(np.abs(reduced), np.abs(left * singular)[:, :2], atol=1e-4)
     np.testing.assert_array_equal(read_vectors(path, ["w7"], dim=2).matrix, reduced[7:8])

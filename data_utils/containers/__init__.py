@@ -1,0 +1,1 @@
+"""Files to rows and records, whatever they hold: delimited text, workbooks, JSON and Parquet."""
