@@ -66,12 +66,13 @@ def word_question(
 
     (person,) = draw_people(generator, split, 1)
     right, other = (order.index(member) for member in target.members[:2])
+    subjects = "invented" if group.invented else "shuffled"
     return Draft(
         capitalized(person.tell(passage)),
         capitalized(person.tell(fill(question, {given_side: given}), names_person(passage))),
         [fill(form, {target.side: node}) for node in nodes],
         *((other, right) if target.denied else (right, other)),
-        kind=f"{'invented' if group.invented else 'shuffled'}_{'negated' if group.negated else kind}",
+        kind=f"{subjects}_{'negated' if group.negated else kind}",
     )
 
 
