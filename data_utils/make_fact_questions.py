@@ -51,7 +51,7 @@ def main(settings: FactQuestionSettings) -> None:
     if source.parent == folder.resolve() and source.match("*_facts.tsv"):
         raise UserError(f"--output={folder} could overwrite {source.name}; name another folder")
 
-    frames = make_frames(read_facts(settings.facts))
+    frames = make_frames(read_facts(settings.facts, sentences=True))
     if not all(frames.values()):
         raise UserError(
             f"{settings.facts}: no question can be made. One needs a triple, or a sentence with "

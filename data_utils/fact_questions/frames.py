@@ -112,7 +112,10 @@ def _plain_source(relation: str, pairs: Sequence[tuple[str, str]]) -> _Source:
     else:
         verbs = (text.removeprefix("{s} ").removesuffix(" {o}") for text in (affirmed, denied))
         section, names = "verb", dict(zip(("VERB", "DENIED"), verbs, strict=True))
-    kinds = {side: f"{relation} {side}" for side in "so"}
+    kinds = {
+        side: "number" if all(node.isdigit() for node in nodes) else f"{relation} {side}"
+        for side, nodes in zip("so", zip(*pairs, strict=True), strict=True)
+    }
     return _Source(relation, lambda split: wordings_of(section, split, **names), kinds, pairs)
 
 

@@ -88,7 +88,7 @@ class World:
 
         def invent_up_to(side: str, count: int) -> None:
             while len(nodes[side]) < count:
-                if is_free(side, node := self._invent(frame.kinds[side], frame.pools[side])):
+                if is_free(side, node := self._invent(frame.kinds[side])):
                     add(side, node)
 
         # Starting from true facts puts what is commonly believed among the choices.
@@ -119,10 +119,12 @@ class World:
     def _some(self, items: Sequence[Item]) -> list[Item]:
         return self._generator.sample(items, min(len(items), _CANDIDATES))
 
-    def _invent(self, kind: str, pool: Sequence[str]) -> str:
-        if kind == "number" or (pool and pool[0].isdigit()):
+    def _invent(self, kind: str) -> str:
+        if kind == "number":
             while True:
-                number = str(self._generator.randrange(2, 10 ** self._generator.randint(2, 6)))
+                number = str(
+                    self._generator.randrange(2, 10 ** self._generator.choice((2, 2, 3, 3, 4, 7)))
+                )
                 if words.split_of_new_word(number) == self._split:
                     return number
         word = words.invent_word(self._generator, self._split)

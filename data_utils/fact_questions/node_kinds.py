@@ -67,7 +67,7 @@ class NodeKinds:
         if not words.can_be("verb", verb):
             return None
         if self._trusted:
-            return phrase
+            return phrase if len(parts) > 1 or words.is_mostly_verb(verb, margin=0.8) else None
         if not words.is_mostly_verb(verb) or verb in lemma_table():
             return None
         uses = sum(self._as_object[relation, phrase] for relation in _ACTION_RELATIONS)

@@ -91,8 +91,9 @@ def _is_singular(noun: str) -> bool:
     return can_be("noun", noun) and noun not in lemma_table() and not re.search("...ing$", noun)
 
 
-def is_mostly_verb(word: str) -> bool:
-    return can_be("verb", word) and frequency(gerund(word)) > frequency(plural(word)) - 0.1
+def is_mostly_verb(word: str, margin: float = 0.1) -> bool:
+    """Whether its -ing form is about as common as its -s form, which a noun has too."""
+    return can_be("verb", word) and frequency(gerund(word)) > frequency(plural(word)) - margin
 
 
 def is_mostly_noun(word: str) -> bool:
