@@ -18,21 +18,21 @@ from data_utils.sample import resolve_sample
 from knreader_tf.config import CBT_CANDIDATES
 from knreader_tf.featurizer import parse
 from knreader_tf.retrieval import Retriever
-from reader_core import api
-from reader_core.arrays import load_arrays
-from reader_core.features import tokenizer
-from reader_core.features.featurizer import NO_FACT, Features
-from reader_core.features.knowledge import fact_arrays
-from reader_core.features.texts import TEXTS_SPEC, Texts, texts_of
-from reader_core.ops import run_model
-from reader_core.predictor import Predictor
-from reader_core.run_folder import RunFolder
-from reader_core.run_predictor import RunPredictor
+from reader_core.api import functions as api
+from reader_core.runs.arrays import load_arrays
+from reader_core.text import tokenizer
+from reader_core.text.featurizer import NO_FACT, Features
+from reader_core.text.facts import fact_arrays
+from reader_core.text.texts import TEXTS_SPEC, Texts, texts_of
+from reader_core.layers.ops import run_model
+from reader_core.inference.predictor import Predictor
+from reader_core.runs.folder import RunFolder
+from reader_core.inference.run_predictor import RunPredictor
 from reader_core.training.batching import chunks_by_length
 from reader_core.training.examples import Examples, encode_examples
 from reader_core.training.preparation import swapped_facts
 from reader_core.training.steps import Batches
-from reader_core.weights import named_weights, values_of
+from reader_core.runs.weights import named_weights, values_of
 
 _WARM_UP_QUESTIONS = 128
 
@@ -88,7 +88,7 @@ def retrieval(run: Run, seconds: float) -> Figures:
     """From the dev questions' text to their facts' numbers."""
     config, folder = run.config(), RunFolder(run.package, run.folder)
     options = run.package.options_type(facts=config.facts, knowledge_source="all")
-    assets = load_arrays(folder.assets_file)
+    assets = load_arrays(folder.vocabulary_file)
     knowledge = swapped_facts(run.package.reader(), config, assets, {}, options)
     retriever = Retriever(knowledge, config.num_facts // CBT_CANDIDATES)
 
@@ -138,7 +138,7 @@ def write_fact_files(run: Run, folder: str) -> Figures:
 def more_facts(run: Run, folder: str) -> Figures:
     """Reads and indexes the files of `write_fact_files`."""
     reader = run.package.reader()
-    assets = load_arrays(RunFolder(run.package, run.folder).assets_file)
+    assets = load_arrays(RunFolder(run.package, run.folder).vocabulary_file)
 
     def index(times: int) -> None:
         reader.index_facts(fact_arrays(read_facts(str(Path(folder, f"{times}.tsv")))), assets)

@@ -12,7 +12,7 @@ from benchmarks.timing import Figures
 from benchmarks.torch_models import Batch, KnowledgeableReader, TorchReader, optimizer_for
 from benchmarks.torch_weights import torch_reader
 from benchmarks.workload import Workload, load_workload
-from reader_core.arrays import Arrays
+from reader_core.runs.arrays import Arrays
 
 
 def training(workload_file: str, precision: str, seconds: float) -> Figures:

@@ -9,12 +9,12 @@ from typing import Any
 import knreader_tf
 import trian_tf
 from data_utils.records import Question
-from reader_core import api
-from reader_core.predictor import Predictor
+from reader_core.api import functions as api
+from reader_core.inference.predictor import Predictor
 from reader_core.reader import Package
-from reader_core.run_folder import RunFolder
+from reader_core.runs.folder import RunFolder
 
-PACKAGES = {"knreader": knreader_tf.PACKAGE, "trian": trian_tf.PACKAGE}
+PACKAGES = {"knreader": knreader_tf.READER, "trian": trian_tf.READER}
 _TITLES = {"knreader": "KnReader", "trian": "TriAN"}
 
 DEFAULTS: dict[str, Any] = {

@@ -4,7 +4,7 @@ import pickle
 from pathlib import Path
 from typing import NamedTuple
 
-from reader_core.arrays import Arrays
+from reader_core.runs.arrays import Arrays
 from reader_core.config import TrainingConfig
 
 

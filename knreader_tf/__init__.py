@@ -1,15 +1,14 @@
 """The Knowledgeable Reader (Mihaylov and Frank, 2018): fills a blank, with a memory of facts."""
 
-from functools import partial
-
 from command_line.errors import UserError
-from data_utils.records import Question
-from knreader_tf.config import PACKAGE, Config
-from reader_core import api
-from reader_core.api import read_questions
+from data_utils.records import Fact, Question
+from knreader_tf.config import Config
+from knreader_tf.reader import READER
+from reader_core.api.functions import Interface, read_questions
 
 __all__ = [
     "Config",
+    "Fact",
     "Question",
     "UserError",
     "export",
@@ -19,7 +18,6 @@ __all__ = [
     "train",
 ]
 
-export = partial(api.export_model, PACKAGE)
-load = partial(api.load_model, PACKAGE)
-read_config = partial(api.read_config, PACKAGE)
-train = partial(api.train, PACKAGE)
+_interface = Interface(READER)
+export, load = _interface.export, _interface.load
+read_config, train = _interface.read_config, _interface.train

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from command_line.errors import UserError
 from command_line.settings import inherit, setting
-from knreader_tf.baseline import most_frequent_candidate
-from reader_core.config import ModelOptions, TrainingConfig
-from reader_core.reader import Package
+from reader_core.config import WordVectorConfig
 
 INTERACTIONS = ("d_q", "dplus_q", "d_qplus", "dplus_qplus")
 """Story (D) against question (Q), each plain or with knowledge (plus), in the order of w1 to w4."""
@@ -14,10 +12,9 @@ CBT_CANDIDATES = 10
 
 
 @dataclass(frozen=True)
-class Config(TrainingConfig):
-    knowledge_source: str = inherit(TrainingConfig, "knowledge_source", "CN5Sel")
-    clip_value: float = inherit(TrainingConfig, "clip_value", 10.0)
-    embedding_steps: int = inherit(TrainingConfig, "embedding_steps", 8000)
+class Config(WordVectorConfig):
+    clip_value: float = inherit(WordVectorConfig, "clip_value", 10.0)
+    embedding_steps: int = inherit(WordVectorConfig, "embedding_steps", 8000)
 
     num_facts: int = setting(
         50, "Facts in memory for ten choices; each choice gets a tenth.", minimum=0, below=1001
@@ -54,12 +51,3 @@ class Config(TrainingConfig):
 
     def interactions(self) -> list[str]:
         return [name for name in INTERACTIONS if getattr(self, name)]
-
-
-PACKAGE = Package(
-    "knreader_tf",
-    Config,
-    ModelOptions,
-    "flags/knreader/sample.cfg",
-    {"most_frequent_candidate": most_frequent_candidate},
-)

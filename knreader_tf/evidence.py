@@ -1,12 +1,14 @@
 """The Knowledgeable Reader's evidence, after Figures 3 to 7 of the paper's supplement."""
 
 import numpy as np
+import tensorflow as tf
 
 from knreader_tf.config import Config
 from knreader_tf.layers import AttentionSum
-from reader_core.explaining.explainer import Evidence, Trace, UsedFact, heaviest, words_of
+from reader_core.explaining.evidence import Evidence, Trace, UsedFact, heaviest, words_of
 from reader_core.explaining.explanation import Matrix, WeightedText, leading_choices
-from reader_core.ops import masked_softmax
+from reader_core.layers.ops import masked_softmax
+from reader_core.text.featurizer import Features
 
 _SHOWN_CHOICES = 5
 _SHOWN_FACTS = 10
@@ -16,6 +18,23 @@ _INTERACTION_NAMES = {
     "d_qplus": "story · question⁺",
     "dplus_qplus": "story⁺ · question⁺",
 }
+
+
+def weigh_facts(
+    config: Config, inputs: Features, outputs: Features, answers: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The attention of the blank and of the answer's mentions, averaged over those in use."""
+    facts = inputs["facts"]
+    sides = []
+    if config.d_qplus or config.dplus_qplus:
+        sides.append(outputs["question_fact_attention"][:, 0])
+    if config.dplus_q or config.dplus_qplus:
+        alpha = tf.reduce_sum(outputs["interaction_terms"], -1)
+        shares = masked_softmax(alpha, inputs["mention_choices"] == answers[:, None] + 1)
+        sides.append((shares[:, None] @ outputs["mention_fact_attention"])[:, 0])
+    if not sides:
+        return tf.zeros_like(facts), tf.zeros_like(facts, tf.float32)
+    return facts, tf.add_n(sides) / len(sides)
 
 
 def gather_evidence(config: Config, trace: Trace) -> Evidence:
@@ -72,13 +91,13 @@ def _memory(config: Config, trace: Trace, choices: list[int]) -> Matrix:
 
 def _interactions(config: Config, trace: Trace, choices: list[int]) -> Matrix:
     """Raw scores have arbitrary offsets, so each is normalised as the model does their sum."""
-    _, alone, _ = AttentionSum(config.softmax).call(
+    logits, _ = AttentionSum(config.softmax).call(
         trace.outputs["interaction_terms"].T,
         trace.inputs["mention_choices"][None],
         trace.inputs["choice_mask"][None],
     )
-    names = [_INTERACTION_NAMES[name] for name in config.interactions()]
-    values = alone.numpy()[:, choices].tolist()
+    names = [_INTERACTION_NAMES.get(name, name) for name in config.interactions()]
+    values = masked_softmax(logits, trace.inputs["choice_mask"]).numpy()[:, choices].tolist()
     if len(names) > 1:
         names.append("all together")
         values.append([trace.probabilities[choice] for choice in choices])

@@ -1,79 +1,99 @@
 """The paper's fact retrieval, in TensorFlow ops over an inverted index."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import tensorflow as tf
 
 from data_utils.records import MAX_CHOICES
 from knreader_tf.words import tokenize
-from reader_core.arrays import Arrays, strings
-from reader_core.features import tokenizer
-from reader_core.features.tensors import (
+from reader_core.layers.indexing import (
     constant,
     count_by,
     id_table,
     pad_rows,
     read_rows,
     row_starts,
-    take_per_row,
     true_places,
 )
+from reader_core.text import tokenizer
+from reader_core.text.facts import FactIndex
+from reader_core.text.tables import Arrays, strings
+from reader_core.text.unicode import lower
+from reader_core.text.vocabulary import Vocabulary
 
 STORY_WEIGHT, QUESTION_WEIGHT, CANDIDATE_WEIGHT = 2, 3, 4
 
 
-def index_facts(facts: Arrays, lexicon: Arrays) -> Arrays:
+@dataclass(frozen=True, eq=False)
+class LemmaIndex(FactIndex):
     """Each node's words and lemmas, and each lemma's facts. Lemma 0 stands for none."""
-    tokens = tokenize(tf.constant(facts["nodes"], tf.string))
-    types, type_ids = tf.unique(tokenizer.lower(tokens.types))
-    words = strings(word.decode() for word in types.numpy())
-    node_words, word_nodes = tf.gather(type_ids, tokens.type_ids).numpy(), tokens.text_ids.numpy()
 
-    lemma_of: dict[str, str] = dict(zip(lexicon["lemma_forms"], lexicon["lemmas"], strict=True))
-    ignored = {*lexicon["stop_words"], *words[~tokenizer.is_word(types).numpy()]}
-    lemmas = sorted({lemma_of.get(word) or str(word) for word in words if word not in ignored})
-    lemma_ids = {lemma: number for number, lemma in enumerate(lemmas, 1)}
-    form_lemmas = {
-        form: lemma_ids[lemma]
-        for form in sorted({*words, *lemma_of, *lemmas} - ignored)
-        if (lemma := lemma_of.get(form, form)) in lemma_ids
-    }
-    node_lemmas = np.array([form_lemmas.get(word, 0) for word in words], np.int32)[node_words]
-    node_starts = row_starts(word_nodes, len(facts["nodes"]))
+    node_vocabulary: np.ndarray
+    node_starts: np.ndarray
+    node_words: np.ndarray
+    node_lemmas: np.ndarray
+    forms: np.ndarray
+    form_lemmas: np.ndarray
+    posting_starts: np.ndarray
+    postings: np.ndarray
 
-    # A fact is listed once under each lemma that either of its nodes holds, in file order.
-    fact_count = len(facts["triples"])
-    places, sides = (
-        part.numpy() for part in read_rows(node_starts, facts["triples"][:, 1:].ravel())
-    )
-    pairs = np.unique(node_lemmas[places].astype(np.int64) * fact_count + sides // 2)
-    posting_lemmas, postings = np.divmod(pairs[pairs >= fact_count], max(fact_count, 1))
-    return {
-        "node_vocabulary": words,
-        "node_starts": node_starts,
-        "node_words": node_words,
-        "node_lemmas": node_lemmas,
-        "forms": strings(form_lemmas),
-        "form_lemmas": np.array([0, *form_lemmas.values()], np.int32),
-        "posting_starts": row_starts(posting_lemmas, len(lemmas) + 1),
-        "postings": postings.astype(np.int32),
-    }
+    @staticmethod
+    def search_arrays(facts: FactIndex, lexicon: Vocabulary) -> Arrays:
+        tokens = tokenize(tf.constant(facts.nodes, tf.string))
+        types, type_ids = tf.unique(lower(tokens.types))
+        words = strings(types.numpy())
+        node_words, word_nodes = (
+            tf.gather(type_ids, tokens.type_ids).numpy(),
+            tokens.text_ids.numpy(),
+        )
+
+        lemma_of: dict[str, str] = dict(zip(lexicon.lemma_forms, lexicon.lemmas, strict=True))
+        ignored = {*lexicon.stop_words, *words[~tokenizer.is_word(types).numpy()]}
+        lemmas = sorted({lemma_of.get(word) or str(word) for word in words if word not in ignored})
+        lemma_ids = {lemma: number for number, lemma in enumerate(lemmas, 1)}
+        form_lemmas = {
+            form: lemma_ids[lemma]
+            for form in sorted({*words, *lemma_of, *lemmas} - ignored)
+            if (lemma := lemma_of.get(form, form)) in lemma_ids
+        }
+        node_lemmas = np.array([form_lemmas.get(word, 0) for word in words], np.int32)[node_words]
+        node_starts = row_starts(word_nodes, len(facts.nodes))
+
+        # A fact is listed once under each lemma that either of its nodes holds, in file order.
+        fact_count = len(facts.triples)
+        places, sides = (
+            part.numpy() for part in read_rows(node_starts, facts.triples[:, 1:].ravel())
+        )
+        pairs = np.unique(node_lemmas[places].astype(np.int64) * fact_count + sides // 2)
+        posting_lemmas, postings = np.divmod(pairs[pairs >= fact_count], max(fact_count, 1))
+        return {
+            "node_vocabulary": words,
+            "node_starts": node_starts,
+            "node_words": node_words,
+            "node_lemmas": node_lemmas,
+            "forms": strings(form_lemmas),
+            "form_lemmas": np.array([0, *form_lemmas.values()], np.int32),
+            "posting_starts": row_starts(posting_lemmas, len(lemmas) + 1),
+            "postings": postings.astype(np.int32),
+        }
 
 
 class Retriever(tf.Module):
     """Finds the best `quota` facts for each candidate."""
 
-    def __init__(self, knowledge: Arrays, quota: int) -> None:
+    def __init__(self, facts: LemmaIndex, quota: int) -> None:
         super().__init__()
         self._quota = quota
-        self._lemma_count = len(knowledge["posting_starts"]) - 1
+        self._lemma_count = len(facts.posting_starts) - 1
         # Forms are numbered in sorted order, which also ranks the candidates.
-        self._forms = id_table(knowledge["forms"], missing=0, first_id=1)
-        self._form_lemmas = constant(knowledge["form_lemmas"])
-        self._posting_starts = constant(knowledge["posting_starts"])
-        self._postings = constant(knowledge["postings"])
-        self._fact_nodes = constant(knowledge["triples"][:, 1:])
-        self._node_starts = constant(knowledge["node_starts"])
-        self._node_lemmas = constant(knowledge["node_lemmas"])
+        self._forms = id_table(facts.forms, missing=0, first_id=1)
+        self._form_lemmas = constant(facts.form_lemmas)
+        self._posting_starts = constant(facts.posting_starts)
+        self._postings = constant(facts.postings)
+        self._fact_nodes = constant(facts.triples[:, 1:])
+        self._node_starts = constant(facts.node_starts)
+        self._node_lemmas = constant(facts.node_lemmas)
 
     def __call__(
         self, words: tf.Tensor, story: tf.Tensor, question: tf.Tensor, candidates: tf.Tensor
@@ -96,7 +116,9 @@ class Retriever(tf.Module):
             (tf.gather(lemmas, question), QUESTION_WEIGHT),
             (candidate_lemmas, candidate_marks),
         )
-        is_first = tf.cast(take_per_row(marks, candidate_lemmas), tf.int32) == candidate_marks
+        is_first = (
+            tf.cast(tf.gather(marks, candidate_lemmas, batch_dims=1), tf.int32) == candidate_marks
+        )
         searched = tf.reshape(tf.where(is_first, candidate_lemmas, 0), [-1])
         places, lists = read_rows(self._posting_starts, searched)
         facts = tf.gather(self._postings, places)

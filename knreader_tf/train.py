@@ -1,7 +1,7 @@
 """`python -m knreader_tf.train`; see `--help`."""
 
-from knreader_tf.config import PACKAGE
-from reader_core import commands
+from knreader_tf.reader import READER
+from reader_core.cli import commands
 
 if __name__ == "__main__":
-    commands.train(PACKAGE)
+    commands.train(READER)

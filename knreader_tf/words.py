@@ -3,12 +3,13 @@
 import tensorflow as tf
 
 from data_utils.records import BLANK
-from reader_core.features import tokenizer
+from reader_core.text import tokenizer
 
 BLANK_WORD = BLANK.lower()
 UNKNOWN_COUNT = 100
 FIRST_UNKNOWN = 1
 UNKNOWN_RELATION = FIRST_UNKNOWN + UNKNOWN_COUNT
+BLANK_ID = UNKNOWN_RELATION + 1
 RESERVED = (
     "<padding>",
     *(f"<unknown {number}>" for number in range(UNKNOWN_COUNT)),

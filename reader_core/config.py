@@ -1,4 +1,4 @@
-"""The settings that both readers have. Each reader's own config gives its paper's defaults."""
+"""The settings that readers share. Each reader's own config gives its defaults."""
 
 import os
 from dataclasses import dataclass
@@ -10,26 +10,30 @@ from data_utils.facts import SOURCES
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    train_file: str = setting("", "Labelled questions to train on. Left out: the built-in sample.")
+    train_file: str = setting(
+        "", "Labelled questions to train on; join several files by commas. Left out: the sample."
+    )
     dev_file: str = setting("", "Labelled questions that choose the best checkpoint.")
     test_file: str = setting("", "Labelled questions, scored once on the best checkpoint.")
-    facts: str = setting("", "ConceptNet's dump, or a TSV or CSV of relation, subject, object.")
-    knowledge_source: str = setting("all", "Which part of the facts to use.", choices=SOURCES)
-    min_fact_weight: float = setting(0.0, "Leave out lighter edges of ConceptNet's dump.")
-    vectors: str = setting("", "A GloVe or word2vec text file, or spacy:NAME_OR_PATH.")
-    general_words: int = setting(
-        0, "Add this many of the vectors' most frequent words to the vocabulary.", minimum=0
+    answers_from: str = setting(
+        "", "The first choice's number, for a file that does not show it.", choices=("", "0", "1")
+    )
+    facts: str = setting("", "ConceptNet's dump, or a file of your own facts.")
+    knowledge_source: str = setting(
+        "auto",
+        "Which part of the facts to use. auto is the paper's part of ConceptNet's dump, and all "
+        "of any other file.",
+        choices=("auto", *SOURCES),
+    )
+    min_fact_weight: float = setting(
+        -1.0, "Leave out lighter facts. -1 is the paper's limit, on ConceptNet's dump alone."
     )
     run_dir: str = setting("", "The run folder. The same command again resumes it.")
-    init_from: str = setting("", "A run folder to take the first weights from.")
+    init_from: str = setting("", "A run folder, or `bundled`, to take the first weights from.")
     seed: int = setting(
         1, "Seeds weights, batch order and all other draws.", minimum=0, below=2**31
     )
 
-    embedding_dim: int = setting(100, "Width of a word vector.", minimum=1)
-    hidden_dim: int = setting(256, "Width of each direction of a recurrent layer.", minimum=1)
-    dropout: float = setting(0.0, "Dropout on embeddings.", minimum=0, below=1)
-    output_dropout: float = setting(0.0, "Dropout on recurrent outputs.", minimum=0, below=1)
     fact_dropout: float = setting(
         0.0, "Chance of hiding each fact, and of hiding all of an example's.", minimum=0, below=1
     )
@@ -45,7 +49,8 @@ class TrainingConfig:
         0, "Stop after this many evaluations with no better dev score; 0 for never.", minimum=0
     )
 
-    optimizer: str = setting("adam", "The update rule.", choices=("adam", "adamax"))
+    optimizer: str = setting("adam", "The update rule.", choices=("adam", "adamw", "adamax"))
+    weight_decay: float = setting(0.01, "For adamw: how fast matrices shrink.", minimum=0)
     learning_rate: float = setting(0.001, "The learning rate at its highest.", minimum=0)
     warmup_steps: int = setting(0, "Steps over which the learning rate rises from 0.", minimum=0)
     decay_steps: int = setting(
@@ -54,9 +59,6 @@ class TrainingConfig:
     halve_after_epochs: str = setting("", "Halve the learning rate after these epochs: 10,15.")
     clip_value: float = setting(0.0, "Clip gradient values to ± this; 0 for never.", minimum=0)
     clip_norm: float = setting(0.0, "Clip the gradient's norm to this; 0 for never.", minimum=0)
-    embedding_steps: int = setting(
-        -1, "Word vectors learn for this many steps; -1 for all.", minimum=-1
-    )
     average_decay: float = setting(
         0.0,
         "Evaluate and keep a moving average of the weights with this decay.",
@@ -93,6 +95,23 @@ class TrainingConfig:
             ) from None
 
 
+@dataclass(frozen=True)
+class WordVectorConfig(TrainingConfig):
+    """For a reader that starts from word vectors."""
+
+    vectors: str = setting("", "A GloVe or word2vec file, or spacy:NAME_OR_PATH.")
+    general_words: int = setting(
+        0, "Add this many of the vectors' most frequent words to the vocabulary.", minimum=0
+    )
+    embedding_dim: int = setting(100, "Width of a word vector.", minimum=1)
+    hidden_dim: int = setting(256, "Width of each direction of a recurrent layer.", minimum=1)
+    dropout: float = setting(0.0, "Dropout on embeddings.", minimum=0, below=1)
+    output_dropout: float = setting(0.0, "Dropout on recurrent outputs.", minimum=0, below=1)
+    embedding_steps: int = setting(
+        -1, "Word vectors learn for this many steps; -1 for all.", minimum=-1
+    )
+
+
 RESUMABLE_CHANGES = frozenset(
     {"run_dir", "test_file", "epochs", "max_steps", "patience", "threads", "checkpoint_seconds"}
 )
@@ -105,15 +124,23 @@ class ModelOptions:
 
     model: str = setting(
         "",
-        "A run folder, several joined by commas, an export, or a TF Serving REST address. "
-        "Left out: the bundled model.",
+        "A run folder, several joined by commas, an export, or a server's REST address. "
+        "`bundled`, or nothing, is the bundled model.",
     )
     facts: str = setting("", "Facts to use in place of the model's own; `none` for no facts.")
     extra_facts: str = setting("", "Facts to use as well, all of them, ahead of the others.")
     knowledge_source: str = setting(
-        "", "Which part of --facts to use; by default, as in training.", choices=("", *SOURCES)
+        "",
+        "Which part of --facts to use. Left out: all, but of ConceptNet's dump as in training.",
+        choices=("", *SOURCES),
     )
-    timeout: float = setting(60.0, "Seconds to wait for a TF Serving reply.", minimum=0.001)
+    precision: str = setting(
+        "",
+        "Matrix products. bfloat16 is faster on a CPU that has it, and auto takes it there. "
+        "Left out: the reader's default.",
+        choices=("", "auto", "float32", "bfloat16"),
+    )
+    timeout: float = setting(60.0, "Seconds to wait for a server's whole reply.", minimum=0.001)
     threads: int = inherit(TrainingConfig, "threads", 0)
 
     def __post_init__(self) -> None:

@@ -1,108 +1,116 @@
-"""What the core needs from a reader."""
+"""The one interface that a reader implements."""
 
 import abc
 import importlib
 import importlib.resources
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from command_line.errors import UserError
 from data_utils.records import Question
-from data_utils.vectors import Vectors
-from reader_core.arrays import Arrays
 from reader_core.config import ModelOptions, TrainingConfig
-from reader_core.runtime import start_tensorflow
+from reader_core.explaining.evidence import Evidence, Trace, plain_evidence
 
 if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-    from reader_core.explaining.explainer import Evidence, Trace
-    from reader_core.features.featurizer import Features, Featurizer
+    from reader_core.text.featurizer import Features, Featurizer
 
 
-@dataclass(frozen=True)
-class Package:
-    """The part of a reader that is known before TensorFlow loads."""
+class EmbeddingRows(NamedTuple):
+    """An embedding table, whose rows `--init_from` carries over by what they stand for."""
 
-    name: str
-    config_type: type[TrainingConfig]
-    options_type: type[ModelOptions]
-    sample_flagfile: str
-    baselines: Mapping[str, Callable[[Question], int]] = field(default_factory=dict)
+    variables: list["keras.Variable"]
+    """Their rows, end to end, are the table's."""
+    labels: np.ndarray
+    takes_vectors: bool = False
+    """Whether pretrained word vectors go into it."""
+    learning_steps: int = -1
+    """It is frozen after this many steps; -1 for never."""
+
+
+class Reader(abc.ABC):
+    """A config, a featurizer and a Keras model. Everything else has a default.
+
+    Methods import what needs TensorFlow, so that `--help` and a server's client do not load it.
+    """
+
+    name: ClassVar[str]
+    """The reader's package, whose `reader.py` has it as `READER`."""
+    config_type: ClassVar[type[TrainingConfig]] = TrainingConfig
+    options_type: ClassVar[type[ModelOptions]] = ModelOptions
+    example: ClassVar = Question("I made some tea.", "I drank the XXXXX.", ("tea", "made"))
+    """A valid question, to warm a model up."""
+    sample_flagfile: ClassVar[str] = ""
+    """What `train` runs when it is given no data."""
+    baselines: ClassVar[Mapping[str, Callable[[Question], int]]] = {}
     """Simple rules that pick a choice, which `evaluate` scores beside the model."""
-    bundled_settings: Mapping[str, Any] = field(default_factory=dict)
+    bundled_settings: ClassVar[Mapping[str, Any]] = {}
     """Settings that let a bundled model answer with nothing else installed."""
+
+    reads_per_choice: ClassVar[bool] = False
+    """Whether the passage is read once for each choice, so that batches count choices."""
+    votes: ClassVar[bool] = False
+    """Whether an ensemble takes a majority vote, or else the mean probability."""
+    precision: ClassVar[str] = "float32"
+    """Of matrix products in prediction, unless `--precision` is given. Exports are float32."""
+    takes_annotations: ClassVar[bool] = False
+    """Whether an export has a further signature for annotated text."""
+    takes_sentences: ClassVar[bool] = False
+    """Whether facts may be plain sentences, and a question may bring its own."""
+    conceptnet_cut: ClassVar[tuple[str, float]] = ("all", 0.0)
+    """The knowledge source and the least weight that apply to ConceptNet's dump by default."""
+
+    format_1_settings: ClassVar[str] = ""
+    """The reader's own flags in runs of format 1, which does not list them."""
+    format_1_defaults: ClassVar[Mapping[str, Any]] = {}
+    """The defaults that those runs had, where today's differ."""
 
     @property
     def bundled_model(self) -> Path:
         return Path(str(importlib.resources.files(self.name))) / "bundled"
 
-    def reader(self, threads: int = 0) -> "Reader":
-        start_tensorflow(threads)
-        return importlib.import_module(f"{self.name}.reader").READER
+    def own_facts_refusal(self) -> str:
+        return f"{self.name} cannot take a question's own facts; give it triples with --facts"
 
+    @abc.abstractmethod
+    def featurizer_type(self) -> type["Featurizer"]: ...
 
-def find_package(name: str) -> Package:
-    try:
-        return importlib.import_module(f"{name}.config").PACKAGE
-    except (ImportError, AttributeError, TypeError):
-        raise UserError("--reader must be knreader_tf or trian_tf") from None
+    @abc.abstractmethod
+    def build_model(self, config: Any, vocabulary: Any) -> "keras.Model":
+        """A Functional model from named inputs to `scores`, `probabilities` and any others.
 
+        `product_dtype()` already says in what precision it will mostly run.
+        """
 
-class Reader(abc.ABC):
-    """A featurizer, a model, and the few choices in which the papers differ."""
+    def losses(self, config: Any, batch: "Features", scores: "tf.Tensor") -> "tf.Tensor":
+        """Each question's loss, summed over choices if `reads_per_choice`.
 
-    package: ClassVar[Package]
-    featurizer_type: ClassVar[type["Featurizer"]]
-    preparation_settings: ClassVar[tuple[str, ...]]
-    """The reader's own settings that assets and features depend on. While these are made, all
-    others have their defaults, so a cache key cannot miss one."""
-    reads_per_choice: ClassVar[bool]
-    """Whether the passage is read once for each choice, so that batches count choices."""
-    votes: ClassVar[bool]
-    """Whether an ensemble takes a majority vote, or else the mean probability."""
-    example: ClassVar[Question]
-    """A valid question, for an export's warm-up."""
-    takes_annotations: ClassVar[bool] = False
-    """Whether an export has a further signature for annotated text."""
+        `batch["correct"]` is 1 for the right choice.
+        """
+        from reader_core.layers.ops import softmax_losses
 
-    def outside_inputs(self, config: Any) -> dict[str, str]:
-        """Digests of what preparation reads besides the questions, facts and vectors."""
-        return {}
+        return softmax_losses(scores, batch["correct"])
 
-    def select_training(self, config: Any, questions: list[Question]) -> list[Question]:
-        """The training questions to use."""
-        return questions
+    def embeddings(self, config: Any, vocabulary: Any, model: "keras.Model") -> list[EmbeddingRows]:
+        return []
+
+    def stores(self, variable: "keras.Variable") -> bool:
+        """False for a weight that `build_model` loads from elsewhere, which runs then leave out."""
+        return True
+
+    def calibrate(self, model: "keras.Model", scores: np.ndarray, correct: np.ndarray) -> None:
+        """May set non-trainable weights from dev's `[questions, choices]` scores and labels."""
+        return
 
     def check_stored_config(self, config: Any, folder: Path, options: Any) -> None:
         """Refuses a run folder whose settings would load code from it."""
         return
 
-    @abc.abstractmethod
-    def index_facts(self, facts: Arrays, assets: Arrays) -> Arrays:
-        """What the featurizer needs to search `facts`. Uses only the lexicon in `assets`."""
-
-    @abc.abstractmethod
-    def build_assets(
-        self, config: Any, questions: Sequence[Question], knowledge: Arrays, inherited: Arrays
-    ) -> tuple[Arrays, Vectors]:
-        """The vocabulary and other tables, which extend `inherited`, and the words' vectors."""
-
-    @abc.abstractmethod
-    def build_model(self, config: Any, assets: Arrays) -> "keras.Model":
-        """A Functional model with `scores` and `probabilities` among its outputs."""
-
-    @abc.abstractmethod
-    def losses(self, config: Any, features: "Features", scores: "tf.Tensor") -> "tf.Tensor":
-        """Each question's loss, summed over choices if `reads_per_choice`.
-
-        `features["correct"]` is 1 for the right choice.
-        """
-
-    @abc.abstractmethod
     def weigh_facts(
         self, config: Any, inputs: "Features", outputs: "Features", answers: "tf.Tensor"
     ) -> tuple["tf.Tensor", "tf.Tensor"]:
@@ -110,7 +118,17 @@ class Reader(abc.ABC):
 
         `inputs` holds the featurizer's features as well as the model's inputs.
         """
+        import tensorflow as tf
 
-    @abc.abstractmethod
-    def evidence(self, config: Any, trace: "Trace") -> "Evidence":
+        return tf.zeros_like(answers[:, None]), tf.zeros_like(answers[:, None], tf.float32)
+
+    def evidence(self, config: Any, trace: Trace) -> Evidence:
         """What to show of one question's pass through the model."""
+        return plain_evidence(trace)
+
+
+def find_reader(name: str) -> Reader:
+    try:
+        return importlib.import_module(f"{name}.reader").READER
+    except (ImportError, AttributeError, TypeError):
+        raise UserError(f"--reader={name} is not a reader's package, such as trian_tf") from None

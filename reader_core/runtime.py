@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import re
+import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,7 +30,30 @@ def start_tensorflow(threads: int = 0) -> None:
                 # A layer's two directions run side by side, so each op gets half of the cores.
                 tf.config.threading.set_intra_op_parallelism_threads(max(threads // 2, 1))
                 tf.config.threading.set_inter_op_parallelism_threads(threads)
-        tf.config.list_physical_devices()
+        for gpu in tf.config.list_physical_devices("GPU"):
+            with contextlib.suppress(RuntimeError):
+                # Otherwise a process reserves nearly all of a GPU's memory.
+                tf.config.experimental.set_memory_growth(gpu, True)
+
+
+def describe_device() -> str:
+    """Where TensorFlow runs, and what to do if it misses a GPU."""
+    import tensorflow as tf
+
+    if gpus := tf.config.list_logical_devices("GPU"):
+        return f"Running on {len(gpus)} GPU{'s' * (len(gpus) > 1)}"
+    if nvidia_gpus():
+        return "Running on the CPU: TensorFlow cannot use the GPU without `pip install '.[gpu]'`"
+    return "Running on the CPU"
+
+
+def nvidia_gpus() -> list[str]:
+    """The GPUs that this process may use, as `CUDA_VISIBLE_DEVICES` names them."""
+    if not shutil.which("nvidia-smi"):
+        return []
+    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+    names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(re.findall(r"GPU (\d+):", listing)))
+    return [name for name in names.split(",") if name not in ("", "-1")]
 
 
 def usable_cores() -> int:

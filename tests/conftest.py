@@ -16,11 +16,12 @@ os.environ["NO_PROXY"] = "127.0.0.1"
 import knreader_tf
 import trian_tf
 from data_utils.cache import cache_dir
+from reader_core.runtime import start_tensorflow
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 # Tests run side by side, and the models are too small to gain from threads.
-knreader_tf.PACKAGE.reader(threads=1)
+start_tensorflow(threads=1)
 
 
 def _train_on_sample(package):
@@ -28,7 +29,7 @@ def _train_on_sample(package):
     run_dir = cache_dir() / package.__name__
     with filelock.FileLock(f"{run_dir}.lock"):
         if not (run_dir / "result.json").exists():
-            package.train(package.read_config(package.PACKAGE.sample_flagfile, run_dir=run_dir))
+            package.train(package.read_config(package.READER.sample_flagfile, run_dir=run_dir))
     return str(run_dir)
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from reader_core.runs.weights import named_weights
+
 
 def sigmoid(x):
     return 1 / (1 + np.exp(-x))
@@ -118,6 +120,7 @@ def trian_logit(config, weights, example):
 
 
 def weights_of(model):
+    named = named_weights(model)
     return lambda layer: [
-        array.astype(np.float64) for array in model.get_layer(layer).get_weights()
+        named[name].numpy().astype(np.float64) for name in named if name.startswith(f"{layer}.")
     ]

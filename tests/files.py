@@ -1,7 +1,9 @@
 """Writes input files, and runs commands as a user does."""
 
+import contextlib
 import importlib.util
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -26,6 +28,16 @@ def write_questions(path, questions):
     )
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return str(path)
+
+
+@contextlib.contextmanager
+def logged(caplog):
+    """Commands keep the project's notes from the root logger, where `caplog` listens."""
+    logger = logging.getLogger("reader_core")
+    logger.addHandler(caplog.handler)
+    with caplog.at_level(logging.INFO, logger.name):
+        yield
+    logger.removeHandler(caplog.handler)
 
 
 def start(module, *arguments, environment=None, **options):

@@ -9,7 +9,7 @@ import knreader_tf
 import trian_tf
 from command_line.flagfiles import format_flagfile
 from data_utils.facts import write_facts
-from reader_core.arrays import load_arrays
+from reader_core.runs.arrays import load_arrays
 from tests.files import write_questions
 from tests.tiny import random_facts, random_questions
 

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 import knreader_tf
 import trian_tf
-from reader_core.features.tensors import round_size
-from reader_core.ops import masked_softmax
-from reader_core.recurrent.packing import Sequences, pack
-from reader_core.training.batching import BatchPlan, cut_batches
+from reader_core.layers._recurrence.packing import Sequences, pack
+from reader_core.layers.indexing import round_size
+from reader_core.layers.ops import masked_softmax
+from reader_core.text.chunks import cut_batches
+from reader_core.training.batching import BatchPlan
 from reader_core.training.examples import Examples, encode_examples
 from tests.tiny import random_questions, tiny
 
@@ -57,7 +58,7 @@ def test_one_very_long_passage_gets_a_small_batch():
 def test_stored_examples_come_back_as_the_featurizer_gave_them(package):
     reader = tiny(package)
     questions = sorted(random_questions(4, 12), key=lambda q: (-len(q.passage), q.passage))
-    examples = Examples(reader.featurizer, encode_examples(reader.featurizer, questions, True), "")
+    examples = Examples(reader.featurizer, encode_examples(reader.featurizer, questions)[0])
     batch = examples.batch(tf.constant([7, 2, 11]))
     chosen = [questions[index] for index in (7, 2, 11)]
     for name, expected in reader.encode(chosen).features.items():

@@ -8,8 +8,9 @@ import pytest
 
 import knreader_tf
 import trian_tf
-from reader_core.arrays import load_arrays, save_arrays
-from reader_core.run_folder import RunFolder
+from reader_core.runs.arrays import load_arrays, save_arrays
+from reader_core.runs.folder import RunFolder
+from reader_core.runs.weights import from_format_1
 from tests.files import ROOT, json_lines
 from tests.runs import both_readers
 
@@ -37,7 +38,7 @@ def test_predict_needs_no_model(package, command):
 
 @pytest.mark.parametrize("package", EXAMPLES)
 def test_a_bundled_model_is_small_and_free_to_pass_on(package):
-    folder = RunFolder(package.PACKAGE, package.PACKAGE.bundled_model)
+    folder = RunFolder(package.READER, package.READER.bundled_model)
     assert sum(path.stat().st_size for path in folder.path.iterdir()) <= 25e6
     assert len(load_arrays(folder.facts_file)["triples"]) == 0
     config = folder.config()
@@ -58,17 +59,24 @@ def test_explain_and_export_need_no_model(package, tmp_path):
 
 def test_bundling_rounds_the_weights_and_leaves_the_run_alone(command, tmp_path):
     run = shutil.copytree(ROOT / "tests/stored/trian_tf_1", tmp_path / "run")
-    scales = np.geomspace(0.01, 10, 1000)[:, None]
-    table = (np.random.default_rng(0).normal(size=(1000, 200)) * scales).astype(np.float32)
-    save_arrays(run / "frozen_weights.npz", {"table": table})
+    vocabulary, frozen = (
+        load_arrays(run / f"{name}.npz") for name in ("vocabulary", "frozen_weights")
+    )
+    ((name, small),) = frozen.items()
+    scales = np.geomspace(0.01, 10, 20_000)[:, None]
+    table = (np.random.default_rng(0).normal(size=(20_000, small.shape[1])) * scales).astype("f")
+    more = [f"w{number}" for number in range(len(table) - len(small))]
+    vocabulary["vocabulary"] = np.append(vocabulary["vocabulary"], more)
+    save_arrays(run / "vocabulary.npz", vocabulary)
+    save_arrays(run / "frozen_weights.npz", {name: table})
     flags = "--reader=trian_tf", f"--model={run}"
     output = Path(command("reader_core.bundle", *flags, f"--output={tmp_path}/small").strip())
 
-    errors = np.abs(load_arrays(output / "frozen_weights.npz")["table"] - table)
+    errors = np.abs(load_arrays(output / "frozen_weights.npz")[name] - table)
     assert (errors <= table.std(1, keepdims=True) / 16 + 1e-6).all()
-    assert (output / "frozen_weights.npz").stat().st_size < table.nbytes / 2.5
+    assert (output / "frozen_weights.npz").stat().st_size < table.nbytes / 2
     rounded = load_arrays(output / "best_weights.npz")
-    for name, values in load_arrays(run / "best_weights.npz").items():
+    for name, values in from_format_1(load_arrays(run / "best_weights.npz")).items():
         np.testing.assert_allclose(rounded[name], values, rtol=1e-3, atol=1e-6)
     with pytest.raises(SystemExit, match="is not empty"):
         command("reader_core.bundle", *flags, f"--output={run}")

@@ -8,10 +8,10 @@ import tensorflow as tf
 import knreader_tf
 import trian_tf
 from command_line.errors import UserError
-from reader_core.api import read_questions
-from reader_core.explaining import explainer
-from reader_core.features.featurizer import ALL_FACTS
-from reader_core.run_predictor import RunPredictor
+from reader_core.api.functions import read_questions
+from reader_core.inference import explainer
+from reader_core.inference.run_predictor import RunPredictor
+from reader_core.text.facts import ALL_FACTS
 
 READERS = {
     "knreader": (knreader_tf, "sample:cloze_dev.jsonl"),
@@ -27,7 +27,7 @@ def ablated(model, **changes):
     """The same featurizer with an untrained model of other settings."""
     (run,) = model.runs
     config = dataclasses.replace(run.config, **changes)
-    network = model.reader.build_model(config, run.assets)
+    network = model.reader.build_model(config, run.vocabulary)
     return RunPredictor(model.reader, [run._replace(config=config, model=network)])
 
 
@@ -91,7 +91,7 @@ def test_answer_without_facts_is_a_prediction_with_all_left_out(name, model):
 
 
 def test_a_question_that_no_fact_fits(model):
-    question = {"passage": "Zib met Zob.", "question": "XXXXX left.", "choices": ["Zib", "Zob"]}
+    question = {"passage": "Zib and Zob.", "question": "XXXXX left.", "choices": ["Zib", "Zob"]}
     (explanation,) = model.explain([question])
     assert explanation.facts == []
     assert explanation.probabilities_without_facts == explanation.probabilities
@@ -101,7 +101,7 @@ def test_a_mixed_batch_equals_its_questions_one_by_one(name, model):
     first, second = sample(name, 2)
     questions = [
         dataclasses.replace(first, choices=(first.choices[first.answer],), answer=None, id=None),
-        dataclasses.replace(second, choices=(*second.choices, "quokka")),
+        dataclasses.replace(second, choices=(*second.choices, "the")),
     ]
     together = model.explain(questions)
     assert (together[0].id, together[0].correct) == ("1", None)
@@ -116,7 +116,7 @@ def test_a_mixed_batch_equals_its_questions_one_by_one(name, model):
         ]
 
 
-def test_a_bad_question_raises_as_in_predict(name, model):
+def test_a_bad_question_raises_or_is_kept_as_in_predict(name, model):
     good, bad = sample(name, 2)
     questions = [good, dataclasses.replace(bad, passage=" ")]
     with pytest.raises(UserError, match="the passage is empty") as predicting:
@@ -124,6 +124,7 @@ def test_a_bad_question_raises_as_in_predict(name, model):
     with pytest.raises(UserError) as explaining:
         model.explain(questions)
     assert str(explaining.value) == str(predicting.value)
+    assert [each.error for each in model.explain(questions, True)] == ["", str(predicting.value)]
 
 
 def test_no_questions_give_no_explanations(model):
@@ -162,7 +163,7 @@ def test_trian_names_the_words_that_each_edge_links(trian):
 
 
 def test_trian_sums_the_attention_on_a_repeated_word(trian):
-    question = {"passage": "tea and tea and tea", "question": "what", "choices": ["tea", "milk"]}
+    question = {"passage": "tea and tea and tea", "question": "the", "choices": ["tea", "milk"]}
     (explanation,) = trian.explain([question])
     (matrix,) = (m for m in explanation.matrices if m.title == "Choice 1 aligned to the passage")
     assert matrix.columns == ["tea", "and"]

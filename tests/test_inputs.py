@@ -58,6 +58,10 @@ TYPED = [
 TYPED_CLOZE = [
     {"question": "To cut, the girl took the xxxxx."},
     {"question": "To cut,the girl took the ________."},
+    *(
+        {"question": f"To cut, the girl took the {blank} ."}
+        for blank in ("_", "[MASK]", "___1___", "....")
+    ),
     {"choices": ("Lidak", "TURIK")},
     {"choices": ("“lidak”", "turik.")},
 ]
@@ -106,7 +110,7 @@ def test_a_bad_question_is_refused_with_its_place(model, changes, message):
         ({"question": "What did she take?"}, "no blank"),
         ({"question": "The XXXXX took the ____."}, "more than one blank"),
         ({"choices": ("turik", "the door")}, "several words"),
-        ({"choices": ("spade", "knife")}, "no choice occurs in the passage"),
+        ({"choices": ("turik", "knife")}, 'the choice "knife" is not in the passage'),
     ],
 )
 def test_a_question_that_is_no_cloze_is_refused(knreader, changes, message):
@@ -114,9 +118,23 @@ def test_a_question_that_is_no_cloze_is_refused(knreader, changes, message):
         knreader.predict([dataclasses.replace(TIDY, **changes)])
 
 
-def test_a_choice_that_the_story_lacks_is_never_the_answer(knreader):
-    (prediction,) = knreader.predict([dataclasses.replace(TIDY, choices=("knife", "door"))])
-    assert prediction.probabilities == [0.0, 1.0]
+def test_text_in_another_script_is_refused(model):
+    question = Question("Кот сидел на крыше", "Где ____ ?", ("Кот", "крыше"))
+    with pytest.raises(UserError, match="knows none of these words"):
+        model.predict([question])
+
+
+def test_a_papers_reader_says_that_it_cannot_take_a_questions_own_facts(model):
+    with pytest.raises(UserError, match="cannot take a question's own facts"):
+        model.predict([dataclasses.replace(TIDY, facts=("A turik cuts.",))])
+
+
+@pytest.mark.parametrize(
+    ("passage_tokens", "choices"), [(20_000, ("a",) * 21), (1000, ("a " * 1000,) * 41)]
+)
+def test_trian_refuses_what_is_too_large_in_combination(trian, passage_tokens, choices):
+    with pytest.raises(UserError, match=r"times the number of choices .*over the limit"):
+        trian.predict([Question("the " * passage_tokens, "What?", choices)])
 
 
 @pytest.mark.parametrize("name", ["knreader", "trian"])
@@ -144,7 +162,7 @@ def test_a_long_question_alone_is_answered_as_in_a_batch(model):
     question = Question(
         f"{filler} {TIDY.passage} {filler}",
         f"{filler[:200]} {TIDY.question}",
-        (*TIDY.choices, "cat"),
+        (*TIDY.choices, "door"),
     )
     (alone,), (among, _) = model.predict([question]), model.predict([question, TIDY])
     assert alone.probabilities == pytest.approx(among.probabilities, abs=1e-5)
@@ -172,8 +190,13 @@ def test_any_text_gets_probabilities_or_a_clear_error(model):
 
 def test_just_below_the_limits_works_at_paper_size_in_bounded_memory(tmp_path):
     words = [f"w{number}x" for number in range(2000)]
-    longest = Question(" ".join(words * 10), "XXXXX " + " ".join(words[:999]), tuple(words[:64]))
-    path = write_questions(tmp_path / "long.jsonl", [longest, *random_questions(0, 63)])
+    passage, question = " ".join(words * 10), "the XXXXX " + " ".join(words[:998])
+    longest = [
+        Question(passage, question, tuple(words[:20])),
+        Question(" ".join(words * 3), question, tuple(words[:64])),
+        Question(passage, question, (" ".join(words[:100]),) * 20),
+    ]
+    path = write_questions(tmp_path / "long.jsonl", [*longest, *random_questions(0, 63)])
     result = finish(start("tests.capped_prediction", path))
     assert result.returncode == 0, result.stderr
     assert result.stdout.split() == [package.__name__ for package in (knreader_tf, trian_tf)]

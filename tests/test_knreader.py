@@ -61,7 +61,7 @@ def test_retrieval_matches_brute_force(seed):
 
 def expected_probabilities(reader, question):
     """From the text alone: ids, unknown tokens and retrieval are all worked out again here."""
-    ids = {word: number for number, word in enumerate(reader.assets["vocabulary"])}
+    ids = {word: number for number, word in enumerate(reader.vocabulary.words)}
     unknown = {}
 
     def token_ids(text):
@@ -127,11 +127,38 @@ def test_candidates_are_matched_by_word_when_unknown_tokens_run_out():
     assert inputs["mention_choices"].numpy().tolist() == [[1, 2]]
 
 
-def test_of_choices_that_differ_only_in_case_the_storys_spelling_is_kept():
-    questions = [
-        Question("The King met a cat.", "XXXXX", c) for c in (("king", "King"), ("King", "king"))
-    ]
-    assert reader().inputs(questions)["choice_mask"].numpy().tolist() == [[0, 1], [1, 0]]
+@pytest.mark.parametrize(
+    ("passage", "choices", "mentions"),
+    [
+        ("Bill got the bill . Bill left", ("bill", "Bill"), {0: 2, 3: 1, 5: 2}),
+        ("The King met a cat", ("king", "CAT"), {1: 1, 4: 2}),
+        ("a cat.He ran", ("cat",), {1: 1}),
+        ("a cat/dog", ("dog", "cat"), {1: 2, 3: 1}),
+        ('a <b>cat</b> <a href="x">dog</a>', ("cat", "dog"), {1: 1, 9: 2}),
+        ("a cat.. b dog.\u00b2 c owl\u00b9", ("cat", "dog", "owl"), {1: 1, 4: 2, 8: 3}),
+        ("two mice in caf\u00e9s", ("mouse", "cafe"), {1: 1, 3: 2}),
+        ("a cat and cats", ("cat",), {1: 1}),
+        ("some turiks and a #cat", ("turik", "cat"), {1: 1, 4: 2}),
+    ],
+)
+def test_where_a_choice_is_found(passage, choices, mentions):
+    encoded = reader().encode([Question(passage, "the XXXXX", choices)])
+    found = encoded.features["story_choices"].numpy()[0]
+    assert {place: found[place] for place in np.flatnonzero(found)} == mentions
+    assert encoded.faults() == [""]
+
+
+@pytest.mark.parametrize(
+    ("passage", "choices", "absent"),
+    [
+        ("the cats sat", ("cats", "cat"), "cat"),
+        ("the King sat", ("King", "king"), "king"),
+        ("the king rode", ("king", "rides", "ride"), "rides"),
+    ],
+)
+def test_a_word_of_the_story_stands_for_one_choice_only(passage, choices, absent):
+    (fault,) = reader().encode([Question(passage, "the XXXXX", choices)]).faults().numpy()
+    assert f'the choice "{absent}" is not in the passage' in fault.decode()
 
 
 def test_a_constant_model_scores_near_chance():

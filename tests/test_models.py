@@ -42,7 +42,7 @@ def scores_and_gradients(reader, trace=False):
 
     def run(inputs):
         with tf.GradientTape() as tape:
-            scores = reader.model(inputs, training=True)["scores"]
+            scores = reader.run(inputs, training=True)["scores"]
             scores = tf.where(inputs["choice_mask"] > 0, scores, 0.0)
             loss = tf.reduce_sum(tf.sin(scores))
         return scores, [tf.convert_to_tensor(g) for g in tape.gradient(loss, variables)]

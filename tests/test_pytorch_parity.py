@@ -16,8 +16,8 @@ from benchmarks.measure_torch import score_difference  # noqa: E402
 from benchmarks.torch_models import TriAN  # noqa: E402
 from benchmarks.torch_weights import torch_reader  # noqa: E402
 from knreader_tf.model import build_model as build_knreader  # noqa: E402
-from reader_core.ops import run_model  # noqa: E402
-from reader_core.weights import assign_all, named_weights  # noqa: E402
+from reader_core.layers.ops import run_model  # noqa: E402
+from reader_core.runs.weights import assign_all, named_weights  # noqa: E402
 from trian_tf.model import build_model as build_trian  # noqa: E402
 
 WORDS, LABELS = 30, 6
@@ -111,7 +111,7 @@ def test_knowledgeable_reader(changes, fact_counts):
     generator = np.random.default_rng(0)
     config = knreader_tf.Config(**SIZES, **changes)
     batch = cloze_batch(generator, fact_counts)
-    check_parity(knreader_tf.PACKAGE, config, build_knreader(config, WORDS), batch, generator)
+    check_parity(knreader_tf.READER, config, build_knreader(config, WORDS), batch, generator)
 
 
 @pytest.mark.parametrize("recurrence", ["fast", "keras"])
@@ -120,7 +120,7 @@ def test_trian(recurrence):
     config = trian_tf.Config(**SIZES, recurrence=recurrence)
     labels = dict.fromkeys(("pos_embedding", "ner_embedding", "relation_embedding"), LABELS)
     model = build_trian(config, {"word_embedding": WORDS, **labels})
-    check_parity(trian_tf.PACKAGE, config, model, choice_batch(generator), generator)
+    check_parity(trian_tf.READER, config, model, choice_batch(generator), generator)
 
 
 def test_the_baselines_do_not_read_padding_that_only_the_product_needs():

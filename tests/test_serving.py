@@ -1,12 +1,15 @@
 """Exports, run in a clean process behind real HTTP. A real TF Serving is used if on the PATH."""
 
 import base64
+import contextlib
 import dataclasses
 import json
 import shutil
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -22,13 +25,17 @@ from tensorflow.core.protobuf import saved_model_pb2
 import knreader_tf
 import trian_tf
 from command_line.errors import UserError
-from reader_core import api
-from reader_core.answering import combine
-from reader_core.arrays import load_arrays, save_arrays
-from reader_core.serving import export
-from reader_core.serving.serving_format import request_inputs
+from reader_core.inference import export
+from reader_core.inference.answering import combine
+from reader_core.inference.serving_format import request_of
+from reader_core.runs.arrays import load_arrays, save_arrays
 from tests.files import ROOT, free_port, wait_for
+from tests.serving_ops import SAFE_OPS
 from tests.tiny import random_questions
+
+
+def request_inputs(questions):
+    return request_of(questions)[1]
 
 
 class Served(NamedTuple):
@@ -156,6 +163,7 @@ def test_bad_examples_are_marked_and_the_others_answered(served):
                 prediction.probabilities, abs=1e-4
             )
             assert not any(reply["probabilities"][count:])
+            assert len(reply["probabilities"]) == 64 and len(reply.get("facts", [""] * 100)) == 100
     (alone,) = post(served, instances=[dict.fromkeys(first, "")])["predictions"]
     assert alone["error"]
 
@@ -180,7 +188,7 @@ def test_the_annotated_signature_takes_spacys_annotations(served):
     reply = post(served, signature_name="annotated", inputs=request_inputs([tagged]))["outputs"]
     (expected,) = served.local.predict([question])
     assert reply["answer"] == [expected.answer]
-    assert reply["probabilities"][0] == pytest.approx(expected.probabilities, abs=1e-4)
+    assert reply["probabilities"][0][:2] == pytest.approx(expected.probabilities, abs=1e-4)
 
 
 def test_the_export_is_portable(served):
@@ -189,8 +197,7 @@ def test_the_export_is_portable(served):
     functions = graph.library.function
     nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
     ops = {node.op for node in nodes}
-    assert not [op for op in ops if any(part in op for part in ("Cudnn", "PyFunc", "Xla", ">"))]
-    assert {op for op in ops if not hasattr(tf.raw_ops, op)} == {"CaseFoldUTF8", "NormalizeUTF8"}
+    assert ops - SAFE_OPS == set()
     assert not any("_XlaMustCompile" in part.attr for part in (*nodes, *functions))
     types = {attr.type for node in nodes for attr in node.attr.values()}
     assert not types & {tf.bfloat16.as_datatype_enum, tf.float16.as_datatype_enum}
@@ -258,6 +265,62 @@ def test_the_client_times_out_and_says_when_nothing_listens():
         knreader_tf.load(address).predict(random_questions(0, 1))
 
 
+@contextlib.contextmanager
+def answering_with(write_reply):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            with contextlib.suppress(OSError):
+                write_reply(self.wfile)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1/models/reader"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"answer_index": [7]},
+        {"answer_index": [-1]},
+        {"answer_index": ["0"]},
+        {"probabilities": [[1.0]]},
+        {"probabilities": [[float("nan"), 0.5]]},
+        {"facts": [["a\tb"]]},
+        {"error": [None]},
+        {"error": []},
+    ],
+)
+def test_the_client_refuses_a_reply_that_does_not_fit(change):
+    outputs = {"answer_index": [0], "probabilities": [[0.6, 0.4]], "error": [""]}
+    outputs |= {"facts": [[""]], "fact_weights": [[0.0]]}
+
+    def ask(outputs):
+        body = b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps({"outputs": outputs}).encode()
+        with answering_with(lambda stream: stream.write(body)) as address:
+            return trian_tf.load(address).predict([trian_tf.READER.example])
+
+    assert ask(outputs)[0].answer == "tea"
+    with pytest.raises(UserError, match="its reply does not fit"):
+        ask(outputs | change)
+
+
+def test_the_timeout_holds_for_a_reply_that_trickles():
+    stop = threading.Event()
+
+    def trickle(stream):
+        stream.write(b"HTTP/1.0 200 OK\r\n\r\n")
+        for _ in range(500):
+            stream.write(b" ")
+            stop.wait(0.02)
+
+    with answering_with(trickle) as address:
+        with pytest.raises(UserError, match=r"did not answer in 0\.3 s"):
+            trian_tf.load(address, timeout=0.3).predict([trian_tf.READER.example])
+        stop.set()
+
+
 def test_versions_count_up_and_an_interrupted_export_leaves_none(tmp_path):
     def save(reader, runs, folder):
         folder.mkdir()
@@ -278,7 +341,7 @@ def test_a_newer_export_is_refused(tmp_path):
     (tmp_path / "1/saved_model.pb").touch()
     (tmp_path / "1/assets.extra/export.json").write_text('{"format_version": 7}')
     with pytest.raises(UserError, match="format version 7"):
-        api.load_model(knreader_tf.PACKAGE, tmp_path)
+        knreader_tf.load(tmp_path)
 
 
 def test_votes_beat_the_mean_and_the_mean_breaks_ties():

@@ -16,15 +16,15 @@ import knreader_tf
 import trian_tf
 from command_line.errors import UserError
 from data_utils.records import Question
-from data_utils.vectors import Vectors
-from reader_core.arrays import load_arrays
-from reader_core.features.vocabulary import table_of
-from reader_core.run_folder import RunFolder
+from reader_core.runs.arrays import load_arrays
+from reader_core.runs.folder import RunFolder
+from reader_core.runs.weights import table_of
+from reader_core.text.vocabulary import NO_VECTORS
 from reader_core.training.checkpoints import Progress
 from reader_core.training.optimizer import Optimizer, learning_rate
 from reader_core.training.preparation import Preparation
 from reader_core.training.steps import Steps
-from tests.files import write_questions
+from tests.files import logged, write_questions
 from tests.runs import metrics_of, small_config, state_of
 from tests.tiny import random_questions
 
@@ -68,7 +68,7 @@ def test_a_run_keeps_its_best_checkpoint_and_scores_test_on_it(finished):
 
 def test_a_finished_run_is_not_trained_or_scored_again(finished, moved):
     with (
-        mock.patch.object(Steps, "accuracy") as accuracy,
+        mock.patch.object(Steps, "count_right") as accuracy,
         mock.patch.object(Steps, "train") as train,
     ):
         assert knreader_tf.train(moved) == finished[1]
@@ -95,7 +95,7 @@ def test_early_stopping_counts_from_the_first_best():
 
 def test_early_stopping_ends_a_run(moved):
     with (
-        mock.patch.object(Steps, "accuracy", return_value=0.0),
+        mock.patch.object(Steps, "count_right", return_value=0),
         mock.patch.object(Steps, "train", return_value=(1.0, False)),
     ):
         result = knreader_tf.train(dataclasses.replace(moved, max_steps=200, patience=4))
@@ -111,17 +111,28 @@ def test_other_settings_are_refused_by_name(moved):
 
 def test_two_runs_cannot_share_a_folder(moved):
     with (
-        RunFolder(knreader_tf.PACKAGE, moved.run_dir).locked(),
+        RunFolder(knreader_tf.READER, moved.run_dir).locked(),
         pytest.raises(UserError, match="another process"),
     ):
         knreader_tf.train(moved)
 
 
-def test_a_folder_of_other_files_is_left_alone(finished, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(UserError, match=r"holds notes\.txt"):
+def test_a_run_that_has_lost_settings_or_keys_is_refused(moved):
+    flags, description = Path(moved.run_dir, "flags.cfg"), Path(moved.run_dir, "run.json")
+    flags.write_text(flags.read_text().replace("--gamma=0.5\n", ""))
+    with pytest.raises(UserError, match=r"flags\.cfg has lost --gamma;"):
+        knreader_tf.load(moved.run_dir)
+    description.write_text(description.read_text().replace('"tables"', '"other"'))
+    with pytest.raises(UserError, match=r'run\.json is damaged: it lacks "tables"'):
+        knreader_tf.load(moved.run_dir)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "flags.cfg", "facts.npz"])
+def test_a_folder_of_other_files_is_left_alone(finished, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match=f"holds {name}"):
         knreader_tf.train(dataclasses.replace(finished[0], run_dir=tmp_path))
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_changed_data_is_refused(moved):
@@ -136,16 +147,18 @@ def test_changed_data_is_refused(moved):
 def test_the_cache_follows_data_facts_vectors_and_settings(tmp_path):
     (tmp_path / "vectors.txt").write_text("cat 1 1 1 1 1 1\n")
     config = small_config(knreader_tf, tmp_path, vectors=tmp_path / "vectors.txt", min_word_count=1)
-    reader = knreader_tf.PACKAGE.reader()
+    reader = knreader_tf.READER
 
     def prepared(**changes):
-        assets, knowledge, vectors = Preparation(
+        vocabulary, facts, vectors = Preparation(
             reader, dataclasses.replace(config, **changes)
         ).tables(None)
-        return set(assets["vocabulary"]), set(knowledge["nodes"]), vectors.matrix.sum()
+        return set(vocabulary.words), set(facts.nodes), vectors.matrix.sum()
 
     assert prepared()[2] == 6
-    with mock.patch.object(type(reader), "build_assets", side_effect=AssertionError("not cached")):
+    with mock.patch.object(
+        reader.featurizer_type(), "build_vocabulary", side_effect=AssertionError("not cached")
+    ):
         assert "zork" in prepared(seed=5, run_dir="elsewhere")[0]
     assert "zork" not in prepared(min_word_count=1000)[0]
     (tmp_path / "vectors.txt").write_text("cat 2 2 2 2 2 2\n")
@@ -161,10 +174,10 @@ def test_the_cache_follows_the_spacy_pipeline(tmp_path):
     pipeline.mkdir()
     (pipeline / "config.cfg").touch()
     config = small_config(trian_tf, tmp_path, spacy_pipeline=pipeline)
-    reader = trian_tf.PACKAGE.reader()
+    reader = trian_tf.READER
     builds = []
-    with mock.patch.object(type(reader), "build_assets") as build:
-        build.return_value = {}, Vectors([], np.zeros((0, 6)))
+    with mock.patch.object(reader.featurizer_type(), "build_vocabulary") as build:
+        build.side_effect = lambda *arguments: (arguments[-1], NO_VECTORS)
         for version in ("1", "1", "2"):
             meta = {"lang": "en", "name": "mine", "version": version}
             (pipeline / "meta.json").write_text(json.dumps(meta))
@@ -181,7 +194,7 @@ def test_a_truncated_checkpoint_is_named_and_the_best_weights_survive(moved):
         knreader_tf.train(moved)
     state.unlink()
     with (
-        mock.patch.object(Steps, "accuracy", return_value=0.0),
+        mock.patch.object(Steps, "count_right", return_value=0),
         mock.patch.object(Steps, "train", return_value=(1.0, False)),
     ):
         knreader_tf.train(moved)
@@ -195,7 +208,7 @@ def test_a_full_disk_is_named_and_the_best_weights_survive(moved):
 
     before, names = best_bytes(moved), {path.name for path in Path(moved.run_dir).iterdir()}
     with (
-        mock.patch.object(Steps, "accuracy", return_value=1.0),
+        mock.patch.object(Steps, "count_right", return_value=65),
         mock.patch.object(Steps, "train", return_value=(1.0, False)),
         mock.patch.object(np, "savez", fill_up),
         pytest.raises(UserError, match=r"best_weights\.npz: No space left on device"),
@@ -208,7 +221,9 @@ def test_a_full_disk_is_named_and_the_best_weights_survive(moved):
 def test_a_nan_loss_is_named_and_the_best_weights_survive(moved):
     before = best_bytes(moved)
     with (
-        mock.patch("reader_core.training.steps.learning_rate", return_value=float("nan")),
+        mock.patch(
+            "reader_core.training.steps.learning_rate", return_value=tf.constant(float("nan"))
+        ),
         pytest.raises(UserError, match="NaN or infinite at step 14"),
     ):
         knreader_tf.train(dataclasses.replace(moved, max_steps=16))
@@ -239,8 +254,8 @@ def test_a_pipeline_inside_a_run_folder_is_not_loaded(trian_run, tmp_path):
 def test_newer_formats_and_the_other_readers_runs_are_refused(moved):
     with pytest.raises(UserError, match="is a knreader_tf model, not a trian_tf one"):
         trian_tf.load(moved.run_dir)
-    Path(moved.run_dir, "run.json").write_text('{"format_version": 2}')
-    with pytest.raises(UserError, match="format version 2, but this release reads up to version 1"):
+    Path(moved.run_dir, "run.json").write_text('{"format_version": 3}')
+    with pytest.raises(UserError, match="format version 3, but this release reads up to version 2"):
         knreader_tf.load(moved.run_dir)
 
 
@@ -249,25 +264,18 @@ def test_init_from_carries_weights_across_vocabularies(trian_run, tmp_path):
         trian_tf, tmp_path, init_from=trian_run, embedding_dim=16, hidden_dim=16, learning_rate=0.0
     )
     with (
-        mock.patch.object(Steps, "accuracy", return_value=0.0),
+        mock.patch.object(Steps, "count_right", return_value=0),
         mock.patch.object(Steps, "train", return_value=(1.0, False)),
     ):
         trian_tf.train(dataclasses.replace(config, average_decay=0.0))
     parent, child = (trian_tf.load(path).runs[0] for path in (trian_run, config.run_dir))
-    for name, labels in parent.featurizer.row_labels().items():
-        rows = dict(
-            zip(
-                child.featurizer.row_labels()[name],
-                table_of(child.model.get_layer(name)),
-                strict=True,
-            )
-        )
-        np.testing.assert_array_equal(
-            [rows[label] for label in labels], table_of(parent.model.get_layer(name))
-        )
-    assert "mouse" in set(child.assets["vocabulary"]) - set(parent.assets["vocabulary"])
+    before, after = (trian_tf.READER.embeddings(*run[:2], run.model) for run in (parent, child))
+    for old, new in zip(before, after, strict=True):
+        rows = dict(zip(new.labels, table_of(new), strict=True))
+        np.testing.assert_array_equal([rows[label] for label in old.labels], table_of(old))
+    assert "mouse" in set(child.vocabulary.words) - set(parent.vocabulary.words)
     kernels = (
-        load_arrays(Path(path, "best_weights.npz"))["passage_1.0.kernel"]
+        load_arrays(Path(path, "best_weights.npz"))["passage.0.kernel"]
         for path in (trian_run, config.run_dir)
     )
     np.testing.assert_array_equal(*kernels)
@@ -275,18 +283,35 @@ def test_init_from_carries_weights_across_vocabularies(trian_run, tmp_path):
         trian_tf.train(dataclasses.replace(config, hidden_dim=3, run_dir=tmp_path / "narrow"))
 
 
-def test_unlabelled_training_questions_are_refused_with_their_line(tmp_path):
-    config = small_config(knreader_tf, tmp_path)
-    first, second = random_questions(0, 2)
-    write_questions(Path(config.train_file), [first, dataclasses.replace(second, answer=None)])
-    with pytest.raises(UserError, match=r"train\.jsonl:2: the question has no answer"):
-        knreader_tf.train(config)
+def test_a_few_bad_questions_are_skipped_and_reported_and_many_are_refused(tmp_path, caplog):
+    config = small_config(knreader_tf, tmp_path, **NO_KNOWLEDGE)
+    questions = random_questions(0, 20)
+    questions[1] = dataclasses.replace(questions[1], answer=None)
+    write_questions(Path(config.train_file), questions)
+    for path in (config.train_file, config.dev_file):
+        with Path(path).open("a") as file:
+            file.write("{not JSON\n")
+    with (
+        mock.patch.object(Steps, "count_right", return_value=65),
+        mock.patch.object(Steps, "train", return_value=(1.0, False)),
+        logged(caplog),
+    ):
+        assert knreader_tf.train(config)["dev_accuracy"] == 65 / 66
+    assert "Skipping 2 bad questions" in caplog.text and "19 training questions" in caplog.text
+    assert "train.jsonl:2: the question has no answer" in caplog.text
+    write_questions(Path(config.train_file), [questions[0], *[questions[1]] * 5])
+    with pytest.raises(UserError, match=r"too many to skip: 5 bad questions .*train\.jsonl:2"):
+        knreader_tf.train(dataclasses.replace(config, run_dir=tmp_path / "other"))
 
 
 @pytest.mark.parametrize(
     ("config", "stock"),
     [
         (knreader_tf.Config(), lambda: keras.optimizers.Adam(0.01, epsilon=1e-8, clipvalue=10)),
+        (
+            knreader_tf.Config(optimizer="adamw", weight_decay=0.5),
+            lambda: keras.optimizers.AdamW(0.01, 0.5, epsilon=1e-8, clipvalue=10),
+        ),
         (
             trian_tf.Config(),
             lambda: keras.optimizers.Adamax(0.01, epsilon=1e-8, global_clipnorm=10),
@@ -309,8 +334,8 @@ def test_updates_match_keras_and_repeated_rows_are_merged_before_clipping(config
 
 
 def test_learning_rate_schedules():
-    rates = [learning_rate(trian_tf.Config(), step, 100) for step in (999, 1000, 1499, 1500)]
-    assert rates == [0.002, 0.001, 0.001, 0.0005]
+    rates = [float(learning_rate(trian_tf.Config(), step, 100)) for step in (999, 1000, 1499, 1500)]
+    assert rates == pytest.approx([0.002, 0.001, 0.001, 0.0005])
     shaped = knreader_tf.Config(learning_rate=1.0, warmup_steps=10, decay_steps=10_000)
-    rates = [learning_rate(shaped, step, 100) for step in (0, 9, 5000, 20_000)]
+    rates = [float(learning_rate(shaped, step, 100)) for step in (0, 9, 5000, 20_000)]
     assert rates == pytest.approx([0.1, 1.0, 0.525, 0.05], abs=1e-4)

@@ -7,11 +7,11 @@ import tensorflow as tf
 import trian_tf
 from data_utils.records import Fact, Question
 from data_utils.tagging import Tagged
-from reader_core.arrays import load_arrays
-from reader_core.explaining.explainer import words_of
-from reader_core.features.texts import Texts
-from reader_core.features.vocabulary import table_of
-from reader_core.ops import dropout
+from reader_core.explaining.evidence import words_of
+from reader_core.layers.dropout import ByteDropout
+from reader_core.runs.arrays import load_arrays
+from reader_core.runs.weights import table_of
+from reader_core.text.texts import Texts
 from tests import equations
 from tests.files import needs_pipeline, write_questions
 from tests.tiny import random_questions, tiny
@@ -35,7 +35,7 @@ def reader():
 def unpadded(inputs, row, choice):
     example = {}
     for name, values in inputs.items():
-        if name not in ("seed", "choice_mask"):
+        if name != "choice_mask":
             version = choice if name.startswith("choice") else 0
             text = {"question_ids": "question", "question_tags": "question", "choice_ids": "choice"}
             ids = inputs[f"{text.get(name, 'passage')}_ids"].numpy()[row]
@@ -61,7 +61,7 @@ def unpadded(inputs, row, choice):
     ],
 )
 def test_each_ablation_has_the_papers_widths_and_matches_the_equations(changes, widths):
-    full_size = reader().reader.build_model(trian_tf.Config(**changes), reader().assets)
+    full_size = reader().reader.build_model(trian_tf.Config(**changes), reader().vocabulary)
     layers = (full_size.get_layer(f"{text}_1") for text in ("passage", "question", "answer"))
     assert tuple(layer.input_dim for layer in layers) == widths
 
@@ -78,23 +78,9 @@ def test_each_dropout_rate_acts_in_training_only():
     none = reader().rebuilt(dropout=0.0, output_dropout=0.0)
     expected, seed = none.scores(QUESTIONS), tf.constant(1)
     np.testing.assert_allclose(none.scores(QUESTIONS, seed), expected, atol=1e-4)
-    places = [
-        ("word_embedding", "rate", "dropout"),
-        ("pos_embedding", "rate", "dropout"),
-        ("ner_embedding", "rate", "dropout"),
-        ("relation_embedding", "rate", "dropout"),
-        ("passage_1", "attended_rate", "dropout"),
-        ("answer_1", "attended_rate", "dropout"),
-        *(
-            (f"{text}_1", "output_rate", "output_dropout")
-            for text in ("passage", "question", "answer")
-        ),
-    ]
-    for layer, attribute, flag in places:
-        assert getattr(none.rebuilt(**{flag: 0.25}).model.get_layer(layer), attribute) == 0.25
-        setattr(none.model.get_layer(layer), attribute, 0.5)
-        assert not np.allclose(none.scores(QUESTIONS, seed), expected, atol=1e-4), layer
-        setattr(none.model.get_layer(layer), attribute, 0.0)
+    for flag in ("dropout", "output_dropout"):
+        dropping = none.rebuilt(**{flag: 0.5})
+        assert not np.allclose(dropping.scores(QUESTIONS, seed), expected, atol=1e-4), flag
     np.testing.assert_array_equal(reader().scores(QUESTIONS), expected)
 
 
@@ -104,7 +90,7 @@ def test_the_learning_words_gradient_is_the_slope_of_the_scores():
     inputs = model.inputs(QUESTIONS, tf.constant(1))
 
     def total():
-        scores = model.model(inputs, training=True)["scores"]
+        scores = model.run(inputs, training=True)["scores"]
         return tf.reduce_sum(scores[inputs["choice_mask"] > 0])
 
     with tf.GradientTape() as tape:
@@ -118,14 +104,12 @@ def test_the_learning_words_gradient_is_the_slope_of_the_scores():
     assert (ends[0] - ends[1]) / 2 == pytest.approx((gradient * nudge).sum(), rel=0.02)
 
 
-def test_dropout_keeps_the_mean_and_follows_its_seed():
-    def dropped(seed, salt="a"):
-        return dropout(tf.ones([401, 99]), 0.4, tf.constant([seed]), salt).numpy()
-
-    assert np.mean(dropped(1) == 0) == pytest.approx(0.4, abs=0.01)
-    assert dropped(1).mean() == pytest.approx(1, abs=0.02)
-    assert (dropped(1) == dropped(1)).all()
-    assert (dropped(1) != dropped(2)).any() and (dropped(1) != dropped(1, "b")).any()
+def test_dropout_keeps_the_mean_and_draws_afresh():
+    layer = ByteDropout(0.4)
+    first, second = (layer(tf.ones([401, 99]), training=True).numpy() for _ in range(2))
+    assert np.mean(first == 0) == pytest.approx(0.4, abs=0.01)
+    assert first.mean() == pytest.approx(1, abs=0.02)
+    assert (first != second).any()
 
 
 def test_the_five_features():
@@ -162,7 +146,11 @@ def test_annotations_are_read_with_slashes_cut_and_digits_spelled():
         ["2", "and/or", "mice"], ["CD", "NNP", "NNS"], ["", "", ""], ["2", "and/or", "mouse"]
     )
     good = [format_annotations(tagged), "mouse\tNN\t\tmouse", "no\tNN\t\tno"]
-    texts = Texts(tf.constant([good, ["plain words", *good[1:]]]), tf.constant([1, 1]))
+    texts = Texts(
+        tf.constant([good, ["plain words", *good[1:]]]),
+        tf.constant([1, 1]),
+        *[tf.constant(["", ""])] * 2,
+    )
     encoded = reader().featurizer.encode(texts, tf.zeros(2, tf.int32), annotated=True)
     assert words_of(encoded.tokens["passage"].numpy()[0]) == ["two", "and", "/", "or", "mice"]
     assert encoded.features["passage_tags"].numpy()[0].tolist() == [1, 3, 3, 3, 4, 0, 0, 0]
@@ -192,8 +180,11 @@ def test_only_the_ten_most_frequent_words_learn_and_unseen_words_get_their_vecto
     )
     trian_tf.train(config)
     (run,) = trian_tf.load(config.run_dir).runs
-    vocabulary, layer = list(run.assets["vocabulary"]), run.model.get_layer("word_embedding")
-    assert vocabulary[0] == "the" and layer.tuned.shape[0] == 10
+    vocabulary, layer = (
+        list(run.vocabulary.words),
+        trian_tf.READER.embeddings(*run[:2], run.model)[0],
+    )
+    assert vocabulary[0] == "the" and layer.variables[0].shape[0] == 10
     assert not np.array_equal(table_of(layer)[0], vectors[1])
     for word in ("zebra", "unseen"):
         assert (

@@ -9,7 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from reader_core.arrays import load_arrays
+from reader_core.runs.arrays import load_arrays
 from tests.files import ROOT, finish, needs_pipeline, start
 
 THINGS = [

@@ -1,6 +1,7 @@
 """Tiny readers built in memory, with random weights, and random questions for them."""
 
 import dataclasses
+import functools
 import random
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ import tensorflow as tf
 import knreader_tf
 import trian_tf
 from data_utils.records import Fact, Question
-from reader_core.features.knowledge import fact_arrays, lexicon_arrays
-from reader_core.features.texts import texts_of
+from reader_core.layers.execution import executing
+from reader_core.text.texts import texts_of
 
 NOUNS = [
     "bird",
@@ -50,7 +51,7 @@ def random_questions(seed, count):
     questions = []
     for _ in range(count):
         choices = draws.sample(NOUNS, draws.randint(2, 5))
-        story = [choices[0], *draws.choices(NOUNS + FILLER, k=draws.randint(0, 30))]
+        story = [*choices, "the", *draws.choices(NOUNS + FILLER, k=draws.randint(0, 30))]
         question = ["XXXXX", *draws.choices(NOUNS + FILLER, k=draws.randint(0, 6))]
         answer = choices[0]
         for words in (story, question, choices):
@@ -64,7 +65,8 @@ def random_questions(seed, count):
 class Tiny(NamedTuple):
     reader: Any
     config: Any
-    assets: Any
+    vocabulary: Any
+    facts: Any
     featurizer: Any
     model: Any
 
@@ -77,26 +79,35 @@ class Tiny(NamedTuple):
         inputs = self.featurizer.model_inputs(self.encode(questions).features, seed)
         return {name: inputs[name] for name in self.model.input}
 
+    def run(self, inputs, training):
+        """With the same dropout every time."""
+        for number, variable in enumerate(self.model.variables):
+            if variable.name == "seed_generator_state":
+                variable.assign([number, 0])
+        with executing(precision=self.config.precision, recurrence=self.config.recurrence):
+            return self.model(inputs, training=training)
+
     def scores(self, questions, seed=None):
-        return self.model(self.inputs(questions, seed), training=seed is not None)["scores"].numpy()
+        return self.run(self.inputs(questions, seed), seed is not None)["scores"].numpy()
 
     def with_facts(self, facts):
-        knowledge = indexed(self.reader, facts)
-        return self._replace(
-            featurizer=self.reader.featurizer_type(self.config, self.assets, knowledge)
-        )
+        index = type(self.facts).build(facts, self.vocabulary)
+        featurizer = type(self.featurizer)(self.config, self.vocabulary, index)
+        return self._replace(facts=index, featurizer=featurizer)
 
     def rebuilt(self, **changes):
         """The same weights under other settings."""
         config = dataclasses.replace(self.config, **changes)
-        model = self.reader.build_model(config, self.assets)
+        model = self.reader.build_model(config, self.vocabulary)
         model.set_weights(self.model.get_weights())
         return self._replace(config=config, model=model)
 
 
-def indexed(reader, facts):
-    arrays = fact_arrays(facts)
-    return arrays | reader.index_facts(arrays, lexicon_arrays())
+@functools.cache
+def english_and_facts(package):
+    types = package.READER.featurizer_type()
+    english = types.vocabulary_type.english()
+    return english, types.fact_index_type.build(random_facts(0), english)
 
 
 def tiny(package, questions=None, **settings):
@@ -106,17 +117,13 @@ def tiny(package, questions=None, **settings):
     else:
         assert package is knreader_tf
         defaults |= {"num_facts": 20, "min_word_count": 12}
-    config = package.Config(**defaults | settings)
-    reader = package.PACKAGE.reader()
-    lexicon = lexicon_arrays()
-    knowledge = indexed(reader, random_facts(0))
-    assets, _ = reader.build_assets(
-        config, questions or random_questions(0, 20), knowledge, lexicon
-    )
-    assets = lexicon | assets
+    config, reader = package.Config(**defaults | settings), package.READER
+    (english, facts), types = english_and_facts(package), reader.featurizer_type()
+    questions = questions or random_questions(0, 20)
+    vocabulary, _ = types.build_vocabulary(config, questions, facts, english)
     if package is trian_tf:
-        assets["tags"] = np.array(["NN", "NNP", "NNS"], dtype=object)
-    model = reader.build_model(config, assets)
+        vocabulary = dataclasses.replace(vocabulary, tags=np.array(["NN", "NNP", "NNS"], object))
+    model = reader.build_model(config, vocabulary)
     draws = np.random.default_rng(0)
     model.set_weights([draws.normal(0, 0.5, weight.shape) for weight in model.get_weights()])
-    return Tiny(reader, config, assets, reader.featurizer_type(config, assets, knowledge), model)
+    return Tiny(reader, config, vocabulary, facts, types(config, vocabulary, facts), model)

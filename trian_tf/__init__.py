@@ -1,15 +1,14 @@
 """TriAN (Wang et al., 2018): multiple choice with three-way attention and ConceptNet."""
 
-from functools import partial
-
 from command_line.errors import UserError
-from data_utils.records import Question
-from reader_core import api
-from reader_core.api import read_questions
-from trian_tf.config import PACKAGE, Config
+from data_utils.records import Fact, Question
+from reader_core.api.functions import Interface, read_questions
+from trian_tf.config import Config
+from trian_tf.reader import READER
 
 __all__ = [
     "Config",
+    "Fact",
     "Question",
     "UserError",
     "export",
@@ -19,7 +18,6 @@ __all__ = [
     "train",
 ]
 
-export = partial(api.export_model, PACKAGE)
-load = partial(api.load_model, PACKAGE)
-read_config = partial(api.read_config, PACKAGE)
-train = partial(api.train, PACKAGE)
+_interface = Interface(READER)
+export, load = _interface.export, _interface.load
+read_config, train = _interface.read_config, _interface.train

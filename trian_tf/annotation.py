@@ -1,6 +1,7 @@
 """Tokens with their tags, entity types and lemmas: spaCy's, or the built-in annotator's."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,24 +9,34 @@ import tensorflow as tf
 
 from data_utils.records import Question
 from data_utils.tagging import Tagged, tag_texts
-from reader_core.arrays import Arrays, strings
-from reader_core.features import tokenizer
-from reader_core.features.tensors import constant, id_table
-from reader_core.features.texts import (
-    TEXTS_SPEC,
+from reader_core.layers.indexing import constant, id_table
+from reader_core.text import tokenizer
+from reader_core.text.tables import array_field, strings
+from reader_core.text.texts import (
+    FIRST_CHOICE,
+    PASSAGE,
+    Problem,
     Texts,
     first_problem,
-    limit_tokens,
-    raise_first_error,
+    length_problems,
     screen,
     texts_of,
+    texts_spec,
+    token_counts,
 )
-from reader_core.features.tokenizer import Tokens
+from reader_core.text.tokenizer import Tokens
+from reader_core.text.unicode import lower
+from reader_core.text.vocabulary import Vocabulary
+
+MAX_READINGS = 400_000
+"""Passage tokens times choices, since the passage is read once for each choice."""
+MAX_ALIGNMENTS = 40_000_000
+"""That, times the longest choice's tokens, since each of them attends to the passage."""
 
 _DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 # What spaCy's tokenizer does beyond the shared rules.
 _RULES: tokenizer.Rules = (
-    (r"[/$%]", r" \0 "),
+    (r"[$%]", r" \0 "),
     (r"([\pL\d])-(\pL)", r"\1 - \2"),
     (r"(\pL)-(\pL)", r"\1 - \2"),
     (r"(\d)-(\d)", r"\1 - \2"),
@@ -33,6 +44,18 @@ _RULES: tokenizer.Rules = (
     (r"(?i)\b(do|does|did|ca|wo|is|was|could|would|should)(nt)\b", r"\1 \2"),
     *tokenizer.WORD_RULES,
 )
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotatedVocabulary(Vocabulary):
+    word_counts: np.ndarray = array_field()
+    tags: np.ndarray = array_field()
+    entities: np.ndarray = array_field()
+    # The annotations that each word most often had in training.
+    usual_words: np.ndarray = array_field()
+    usual_tags: np.ndarray = array_field()
+    usual_entities: np.ndarray = array_field()
+    usual_lemmas: np.ndarray = array_field()
 
 
 class Annotated(NamedTuple):
@@ -75,40 +98,52 @@ def read_annotations(texts: tf.Tensor) -> tuple[Annotated, tf.Tensor]:
     return annotated, faults > 0
 
 
-def tidy_strings(questions: Sequence[Question]) -> np.ndarray:
-    """The table of `Texts.strings` as spaCy should see it. A bad question is refused untagged."""
-    table, errors = _checked_and_tidied(texts_of(questions))
-    raise_first_error(questions, errors.numpy())
-    return strings(text.decode() for text in table.numpy().ravel()).reshape(table.shape)
+def size_problems(tokens: Tokens, texts: Texts) -> list[Problem]:
+    lengths = token_counts(tokens, texts)
+    readings = tf.cast(lengths[:, PASSAGE] * texts.choice_counts, tf.int64)
+    alignments = readings * tf.cast(tf.reduce_max(lengths[:, FIRST_CHOICE:], 1), tf.int64)
+    product = "the passage's tokens times the number of choices"
+    return [
+        *length_problems(lengths, texts),
+        (readings > MAX_READINGS, f"{product} is over the limit of {MAX_READINGS:,}"),
+        (
+            alignments > MAX_ALIGNMENTS,
+            f"{product} times the longest choice's tokens is over the limit of {MAX_ALIGNMENTS:,}",
+        ),
+    ]
+
+
+def tidy_strings(questions: Sequence[Question]) -> tuple[np.ndarray, Texts]:
+    """`Texts.strings` as spaCy should see it, where a bad question is empty and has its error."""
+    texts = _checked_and_tidied(texts_of(questions))
+    return strings(texts.strings.numpy().ravel()).reshape(texts.strings.shape), texts
 
 
 def spacy_texts(questions: Sequence[Question], pipeline: str, cache: bool) -> Texts:
-    table = tidy_strings(questions)
+    table, texts = tidy_strings(questions)
     distinct = list(dict.fromkeys(table.ravel()))
     formatted = map(format_annotations, tag_texts(distinct, pipeline, cache=cache))
     annotations = dict(zip(distinct, formatted, strict=True))
-    return Texts(
-        tf.constant([[annotations[text] for text in row] for row in table]),
-        tf.constant([len(question.choices) for question in questions]),
+    return texts._replace(
+        strings=tf.constant([[annotations[text] for text in row] for row in table])
     )
 
 
 class BuiltinAnnotator(tf.Module):
     """Gives each word the annotations that it most often had in training."""
 
-    def __init__(self, assets: Arrays) -> None:
+    def __init__(self, vocabulary: AnnotatedVocabulary) -> None:
         super().__init__()
-        self._words = id_table(assets["usual_words"], missing=0, first_id=1)
-        self._tags, self._entities, self._lemmas = (
-            constant(np.append("", assets[name]))
-            for name in ("usual_tags", "usual_entities", "usual_lemmas")
-        )
-        self._forms = id_table(assets["lemma_forms"], missing=0, first_id=1)
-        self._form_lemmas = constant(np.append("", assets["lemmas"]))
+        self._words = id_table(vocabulary.usual_words, missing=0, first_id=1)
+        self._tags = constant(np.append("", vocabulary.usual_tags))
+        self._entities = constant(np.append("", vocabulary.usual_entities))
+        self._lemmas = constant(np.append("", vocabulary.usual_lemmas))
+        self._forms = id_table(vocabulary.lemma_forms, missing=0, first_id=1)
+        self._form_lemmas = constant(np.append("", vocabulary.lemmas))
 
     def __call__(self, texts: tf.Tensor) -> Annotated:
         tokens = tokenize(texts)
-        lowered = tokenizer.lower(tokens.types)
+        lowered = lower(tokens.types)
         rows = self._words.lookup(tokens.types)
         rows = tf.where(rows > 0, rows, self._words.lookup(lowered))
         forms = self._forms.lookup(lowered)
@@ -126,11 +161,13 @@ class BuiltinAnnotator(tf.Module):
         )
 
 
-@tf.function(input_signature=[TEXTS_SPEC], autograph=False)
-def _checked_and_tidied(texts: Texts) -> tuple[tf.Tensor, tf.Tensor]:
+@tf.function(input_signature=[texts_spec()], autograph=False)
+def _checked_and_tidied(texts: Texts) -> Texts:
     texts, problems = screen(texts)
-    _, token_problems = limit_tokens(tokenize(tf.reshape(texts.strings, [-1])), texts)
-    return tokenizer.tidy(texts.strings), first_problem([*problems, *token_problems])
+    tokens = tokenize(tf.reshape(texts.strings, [-1]))
+    errors = first_problem([*problems, *size_problems(tokens, texts)])
+    tidied = tokenizer.tidy(tf.where(errors[:, None] == "", texts.strings, ""))
+    return texts._replace(strings=tidied, errors=errors)
 
 
 def _spell_digits(tokens: Tokens) -> Tokens:

@@ -5,29 +5,27 @@ from dataclasses import dataclass
 from command_line.errors import UserError
 from command_line.settings import inherit, setting
 from data_utils.spacy_pipeline import DEFAULT_PIPELINE
-from reader_core.config import ModelOptions, TrainingConfig
-from reader_core.reader import Package
+from reader_core.config import ModelOptions, WordVectorConfig
 
 ANNOTATORS = ("spacy", "builtin")
 
 
 @dataclass(frozen=True)
-class Config(TrainingConfig):
-    min_fact_weight: float = inherit(TrainingConfig, "min_fact_weight", 1.0)
-    general_words: int = inherit(TrainingConfig, "general_words", 100_000)
-    embedding_dim: int = inherit(TrainingConfig, "embedding_dim", 300)
-    hidden_dim: int = inherit(TrainingConfig, "hidden_dim", 96)
-    dropout: float = inherit(TrainingConfig, "dropout", 0.4)
-    output_dropout: float = inherit(TrainingConfig, "output_dropout", 0.4)
+class Config(WordVectorConfig):
+    general_words: int = inherit(WordVectorConfig, "general_words", 100_000)
+    embedding_dim: int = inherit(WordVectorConfig, "embedding_dim", 300)
+    hidden_dim: int = inherit(WordVectorConfig, "hidden_dim", 96)
+    dropout: float = inherit(WordVectorConfig, "dropout", 0.4)
+    output_dropout: float = inherit(WordVectorConfig, "output_dropout", 0.4)
     batch_size: int = setting(
         32, "Passage-question-choice triples in a batch, over all devices.", minimum=1
     )
-    length_jitter: float = inherit(TrainingConfig, "length_jitter", 0.05)
-    epochs: int = inherit(TrainingConfig, "epochs", 50)
-    optimizer: str = inherit(TrainingConfig, "optimizer", "adamax")
-    learning_rate: float = inherit(TrainingConfig, "learning_rate", 0.002)
-    halve_after_epochs: str = inherit(TrainingConfig, "halve_after_epochs", "10,15")
-    clip_norm: float = inherit(TrainingConfig, "clip_norm", 10.0)
+    length_jitter: float = inherit(WordVectorConfig, "length_jitter", 0.05)
+    epochs: int = inherit(WordVectorConfig, "epochs", 50)
+    optimizer: str = inherit(WordVectorConfig, "optimizer", "adamax")
+    learning_rate: float = inherit(WordVectorConfig, "learning_rate", 0.002)
+    halve_after_epochs: str = inherit(WordVectorConfig, "halve_after_epochs", "10,15")
+    clip_norm: float = inherit(WordVectorConfig, "clip_norm", 10.0)
 
     annotator: str = setting(
         "spacy",
@@ -69,8 +67,3 @@ class Config(TrainingConfig):
 class Options(ModelOptions):
     annotator: str = setting("", "In place of the run's annotator.", choices=("", *ANNOTATORS))
     spacy_pipeline: str = setting("", "In place of the run's spaCy pipeline.")
-
-
-PACKAGE = Package(
-    "trian_tf", Config, Options, "flags/trian/sample.cfg", bundled_settings={"annotator": "builtin"}
-)

@@ -3,15 +3,30 @@
 from collections.abc import Iterator
 
 import numpy as np
+import tensorflow as tf
 
-from reader_core.explaining.explainer import Evidence, Trace, UsedFact, heaviest, words_of
+from reader_core.explaining.evidence import Evidence, Trace, UsedFact, heaviest, words_of
 from reader_core.explaining.explanation import Matrix, WeightedText, leading_choices
-from reader_core.features.featurizer import NO_FACT
+from reader_core.text.facts import NO_FACT
+from reader_core.text.featurizer import Features
 from trian_tf.config import Config
 
 _SHOWN_CHOICES = 2
 _SHOWN_ROWS = 7
 _SHOWN_COLUMNS = 10
+
+
+def weigh_facts(
+    config: Config, inputs: Features, outputs: Features, answers: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Edges to the question and to the answer, by the attention on their passage words."""
+    to_question = inputs["question_facts"]
+    if not config.use_relations:
+        return tf.zeros_like(to_question), tf.zeros_like(to_question, tf.float32)
+    to_answer = tf.gather(inputs["choice_facts"], answers, batch_dims=1)
+    attention = tf.gather(outputs["passage_attention"], answers, batch_dims=1)
+    facts = [to_question, tf.where(to_answer == to_question, 0, to_answer)]
+    return tf.concat(facts, 1), tf.tile(attention, [1, 2])
 
 
 def gather_evidence(config: Config, trace: Trace) -> Evidence:

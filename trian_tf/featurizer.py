@@ -6,31 +6,36 @@ from typing import ClassVar
 import numpy as np
 import tensorflow as tf
 
+from data_utils.files import digest
 from data_utils.records import Question
-from reader_core.arrays import Arrays
-from reader_core.features import tokenizer
-from reader_core.features.featurizer import (
-    WORD_EMBEDDING,
-    Encoded,
-    Features,
-    Featurizer,
-    seed_input,
-)
-from reader_core.features.tensors import constant, count_by, id_table, round_size
-from reader_core.features.texts import (
+from data_utils.spacy_pipeline import pipeline_digest
+from reader_core.layers.indexing import constant, id_table, round_size
+from reader_core.text import tokenizer
+from reader_core.text.featurizer import UNKNOWN_WORDS, Encoded, Features, Featurizer
+from reader_core.text.texts import (
     FIRST_CHOICE,
     PASSAGE,
     QUESTION,
     Texts,
     choice_mask,
+    drop_tokens,
     first_problem,
-    limit_tokens,
     screen,
     texts_of,
+    token_counts,
 )
-from trian_tf.annotation import BuiltinAnnotator, read_annotations, spacy_texts
+from reader_core.text.unicode import lower
+from trian_tf.annotation import (
+    AnnotatedVocabulary,
+    BuiltinAnnotator,
+    read_annotations,
+    size_problems,
+    spacy_texts,
+)
 from trian_tf.config import Config
-from trian_tf.relations import RelationFinder
+from trian_tf.race_filter import filter_race
+from trian_tf.relations import EdgeIndex, RelationFinder
+from trian_tf.vocabulary import build_vocabulary
 
 UNKNOWN_WORD, FIRST_WORD = 1, 2
 """Word id 0 is padding. It and the unknown word have the zero vector."""
@@ -39,15 +44,17 @@ _SAME_WORD, _SAME_LEMMA = 1, 2
 _MALFORMED = "each token must be its text, tag, entity type and lemma, joined by tabs"
 
 
-def embedding_labels(assets: Arrays) -> dict[str, np.ndarray]:
-    """Row 0 of the small tables is for no tag, no entity and no edge; row 1 for an unknown one."""
-    small = {
-        "pos_embedding": "tags",
-        "ner_embedding": "entities",
-        "relation_embedding": "relations",
+def embedding_labels(vocabulary: AnnotatedVocabulary) -> dict[str, np.ndarray]:
+    """What each embedding layer's rows stand for.
+
+    Row 0 of the small tables is for no tag, no entity and no edge; row 1 for an unknown one.
+    """
+    return {
+        "word_embedding": vocabulary.words,
+        "pos_embedding": np.append(["", "<unknown>"], vocabulary.tags),
+        "ner_embedding": np.append(["", "<unknown>"], vocabulary.entities),
+        "relation_embedding": np.append(["", "<unknown>"], vocabulary.relations),
     }
-    labels = {layer: np.append(["", "<unknown>"], assets[name]) for layer, name in small.items()}
-    return {WORD_EMBEDDING: assets["vocabulary"], **labels}
 
 
 class ChoiceFeaturizer(Featurizer):
@@ -65,29 +72,39 @@ class ChoiceFeaturizer(Featurizer):
         "choice_mask": ("choices",),
     }
     rounded_axes = ("passage", "question", "choice")
+    vocabulary_type = AnnotatedVocabulary
+    fact_index_type = EdgeIndex
+    build_vocabulary = staticmethod(build_vocabulary)  # type: ignore[assignment]
 
-    def __init__(self, config: Config, assets: Arrays, knowledge: Arrays) -> None:
-        super().__init__(config, assets, knowledge)
-        labels = embedding_labels(assets)
-        self._labels = lambda: labels
-        self._builtin = BuiltinAnnotator(assets)
-        self._finder = RelationFinder(knowledge)
-        self._vocabulary = id_table(assets["vocabulary"], UNKNOWN_WORD, FIRST_WORD)
+    def __init__(self, config: Config, vocabulary: AnnotatedVocabulary, facts: EdgeIndex) -> None:
+        super().__init__(config, vocabulary, facts)
+        labels = embedding_labels(vocabulary)
+        self._builtin = BuiltinAnnotator(vocabulary)
+        self._finder = RelationFinder(facts)
+        self._vocabulary = id_table(vocabulary.words, UNKNOWN_WORD, FIRST_WORD)
         self._tags = id_table(labels["pos_embedding"], missing=1)
         self._entities = id_table(labels["ner_embedding"], missing=1)
-        self._stop_words = id_table(assets["stop_words"])
-        counts = np.append([0.0] * FIRST_WORD, assets["word_counts"])
+        self._stop_words = id_table(vocabulary.stop_words)
+        counts = np.append([0.0] * FIRST_WORD, vocabulary.word_counts)
         self._frequencies = constant(0.1 * np.log(counts + 10, dtype=np.float32))
         ids = {relation: row for row, relation in enumerate(labels["relation_embedding"])}
-        relation_ids = np.array([ids.get(name, 1) for name in knowledge["relations"]], np.int32)
-        self._fact_relations = constant(np.pad(relation_ids[knowledge["triples"][:, 0]], [1, 0]))
+        relation_ids = np.array([ids.get(name, 1) for name in facts.relations], np.int32)
+        self._fact_relations = constant(np.pad(relation_ids[facts.triples[:, 0]], [1, 0]))
+
+    @classmethod
+    def outside_inputs(cls, config: Config) -> dict[str, str]:
+        digests = {"race_filter": digest(config.race_filter)} if config.race_filter else {}
+        if config.spacy_pipeline:
+            digests["spacy_pipeline"] = pipeline_digest(config.spacy_pipeline)
+        return digests
+
+    @classmethod
+    def select_training(cls, config: Config, questions: list[Question]) -> list[Question]:
+        return filter_race(questions, config.race_filter) if config.race_filter else questions
 
     @property
     def annotates(self) -> bool:
         return self.config.annotator == "spacy"
-
-    def row_labels(self) -> dict[str, np.ndarray]:
-        return self._labels()
 
     def texts(self, questions: Sequence[Question], cache: bool = False) -> Texts:
         if self.annotates:
@@ -102,11 +119,10 @@ class ChoiceFeaturizer(Featurizer):
             problems.append((tf.reduce_any(tf.reshape(malformed, [batch, columns]), 1), _MALFORMED))
         else:
             annotations = self._builtin(tf.reshape(texts.strings, [-1]))
-        tokens, token_problems = limit_tokens(annotations.tokens, texts)
-
-        counts = count_by(tokens.text_ids, batch * columns)
-        starts = tf.reshape(tf.cumsum(counts, exclusive=True), [batch, columns])
-        lengths = tf.reshape(counts, [batch, columns])
+        errors = first_problem([*problems, *size_problems(annotations.tokens, texts)])
+        tokens = drop_tokens(annotations.tokens, texts, errors)
+        lengths = token_counts(tokens, texts)
+        starts = tf.reshape(tf.cumsum(tf.reshape(lengths, [-1]), exclusive=True), [batch, columns])
 
         def numbers(part: int | slice) -> tf.Tensor:
             """Token numbers from 1, padded with 0."""
@@ -119,8 +135,9 @@ class ChoiceFeaturizer(Featurizer):
 
         passage, question = numbers(PASSAGE), numbers(QUESTION)
         choices = numbers(slice(FIRST_CHOICE, None))
-        lowered = tokenizer.lower(tokens.types)
-        is_content = (self._stop_words.lookup(lowered) < 0) & tokenizer.is_word(lowered)
+        lowered = lower(tokens.types)
+        is_word = tokenizer.is_word(lowered)
+        is_content = (self._stop_words.lookup(lowered) < 0) & is_word
 
         def matches(spellings: tf.Tensor) -> tf.Tensor:
             """`[batch, columns, passage]`: 1 where a text has the passage token's spelling."""
@@ -135,7 +152,7 @@ class ChoiceFeaturizer(Featurizer):
             return tf.sign(tf.gather(present, offsets + per_token(keys, passage)[:, None]))
 
         matched = _SAME_WORD * matches(lowered)
-        matched += _SAME_LEMMA * matches(tokenizer.lower(annotations.lemmas))
+        matched += _SAME_LEMMA * matches(lower(annotations.lemmas))
         facts = self._finder(tokens._replace(types=lowered), is_content, passage, columns, left_out)
         word_ids, tags = self._vocabulary.lookup(tokens.types), self._tags.lookup(annotations.tags)
         # `Yes` is read as `yes` only where the vectors lack it.
@@ -162,7 +179,11 @@ class ChoiceFeaturizer(Featurizer):
         }
         parts = {"passage": passage, "question": question, "choices": choices}
         shown = {name: tf.gather(spellings, part) for name, part in parts.items()}
-        return Encoded(features, sizes, first_problem([*problems, *token_problems]), shown)
+        is_known = tf.gather(
+            tf.cast((word_ids != UNKNOWN_WORD) & is_word, tf.int32), tokens.type_ids
+        )
+        known = tf.math.unsorted_segment_sum(is_known, tokens.text_ids // columns, batch)
+        return Encoded(features, sizes, errors, shown, tf.where(known > 0, "", UNKNOWN_WORDS))
 
     def model_inputs(self, features: Features, seed: tf.Tensor | None = None) -> Features:
         """Every text is `[batch, versions, tokens]`, with one version or one for each choice."""
@@ -186,9 +207,8 @@ class ChoiceFeaturizer(Featurizer):
                 :, None
             ],
             "choice_features": flags(features["choice_matches"]),
-            "question_relations": relations[:, :1],
+            "question_relations": relations[:, 0, None],
             "choice_relations": relations[:, 1:],
             "choice_ids": features["choice_ids"],
             "choice_mask": features["choice_mask"],
-            "seed": seed_input(features, seed),
         }

@@ -1,7 +1,7 @@
 """`python -m trian_tf.predict`; see `--help`."""
 
-from reader_core import commands
-from trian_tf.config import PACKAGE
+from reader_core.cli import commands
+from trian_tf.reader import READER
 
 if __name__ == "__main__":
-    commands.predict(PACKAGE)
+    commands.predict(READER)

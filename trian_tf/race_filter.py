@@ -8,7 +8,7 @@ import re
 from command_line.errors import UserError
 from data_utils.questions import read_questions
 from data_utils.records import Question
-from trian_tf.assets import words_of
+from trian_tf.vocabulary import words_of
 
 _log = logging.getLogger(__name__)
 

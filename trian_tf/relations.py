@@ -1,62 +1,73 @@
 """Finds the ConceptNet edges between a passage's words and those of a question or choice."""
 
 import itertools
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
-from reader_core.arrays import Arrays, strings
-from reader_core.features import tokenizer
-from reader_core.features.featurizer import ALL_FACTS
-from reader_core.features.tensors import constant, id_table, read_rows, row_starts, true_places
-from reader_core.features.texts import PASSAGE
-from reader_core.features.tokenizer import Tokens
+from reader_core.layers.indexing import constant, id_table, read_rows, row_starts, true_places
+from reader_core.text.facts import ALL_FACTS, FactIndex
+from reader_core.text.tables import Arrays, strings
+from reader_core.text.texts import PASSAGE
+from reader_core.text.tokenizer import Tokens
+from reader_core.text.unicode import lower
+from reader_core.text.vocabulary import Vocabulary
 from trian_tf.annotation import tokenize
 
 _VAGUE_RELATION = "RelatedTo"
 _LONGEST_PHRASE = 2
 
 
-def index_facts(facts: Arrays, lexicon: Arrays) -> Arrays:
+@dataclass(frozen=True, eq=False)
+class EdgeIndex(FactIndex):
     """Undirected edges between phrases of one or two words. Phrase 0 stands for none.
 
     An edge's rank is its fact's number, put after all others if the relation is RelatedTo.
     """
-    tokens = tokenize(tf.constant(facts["nodes"], tf.string))
-    words = strings(word.decode() for word in tokenizer.lower(tokens.types).numpy())
-    words = words[tokens.type_ids.numpy()].tolist()
-    starts = row_starts(tokens.text_ids.numpy(), len(facts["nodes"])).tolist()
-    phrases: dict[str, int] = {}
-    phrase_of = [
-        phrases.setdefault(" ".join(words[start:end]), len(phrases) + 1)
-        if 0 < end - start <= _LONGEST_PHRASE
-        else 0
-        for start, end in itertools.pairwise(starts)
-    ]
-    relations, subjects, objects = facts["triples"].T
-    subjects, objects = (np.array(phrase_of, np.int32)[nodes] for nodes in (subjects, objects))
-    count = len(relations) + 1
-    ranks = np.arange(1, count) + count * (facts["relations"] == _VAGUE_RELATION)[relations]
-    kept = (subjects > 0) & (objects > 0) & (subjects != objects)
-    sources = np.concatenate([subjects[kept], objects[kept]])
-    order = np.argsort(sources, kind="stable")
-    return {
-        "phrases": strings(phrases),
-        "edge_starts": row_starts(sources, len(phrases) + 1),
-        "edge_targets": np.concatenate([objects[kept], subjects[kept]])[order],
-        "edge_ranks": np.tile(ranks[kept], 2)[order].astype(np.int32),
-    }
+
+    phrases: np.ndarray
+    edge_starts: np.ndarray
+    edge_targets: np.ndarray
+    edge_ranks: np.ndarray
+
+    @staticmethod
+    def search_arrays(facts: FactIndex, lexicon: Vocabulary) -> Arrays:
+        tokens = tokenize(tf.constant(facts.nodes, tf.string))
+        words = strings(lower(tokens.types).numpy())
+        words = words[tokens.type_ids.numpy()].tolist()
+        starts = row_starts(tokens.text_ids.numpy(), len(facts.nodes)).tolist()
+        phrases: dict[str, int] = {}
+        phrase_of = [
+            phrases.setdefault(" ".join(words[start:end]), len(phrases) + 1)
+            if 0 < end - start <= _LONGEST_PHRASE
+            else 0
+            for start, end in itertools.pairwise(starts)
+        ]
+        relations, subjects, objects = facts.triples.T
+        subjects, objects = (np.array(phrase_of, np.int32)[nodes] for nodes in (subjects, objects))
+        count = len(relations) + 1
+        ranks = np.arange(1, count) + count * (facts.relations == _VAGUE_RELATION)[relations]
+        kept = (subjects > 0) & (objects > 0) & (subjects != objects)
+        sources = np.concatenate([subjects[kept], objects[kept]])
+        order = np.argsort(sources, kind="stable")
+        return {
+            "phrases": strings(phrases),
+            "edge_starts": row_starts(sources, len(phrases) + 1),
+            "edge_targets": np.concatenate([objects[kept], subjects[kept]])[order],
+            "edge_ranks": np.tile(ranks[kept], 2)[order].astype(np.int32),
+        }
 
 
 class RelationFinder(tf.Module):
-    def __init__(self, knowledge: Arrays) -> None:
+    def __init__(self, facts: EdgeIndex) -> None:
         super().__init__()
-        self._phrase_count = len(knowledge["phrases"]) + 1
-        self._fact_count = len(knowledge["triples"]) + 1
-        self._phrases = id_table(knowledge["phrases"], missing=0, first_id=1)
-        self._edge_starts = constant(knowledge["edge_starts"])
-        self._edge_targets = constant(knowledge["edge_targets"])
-        self._edge_ranks = constant(knowledge["edge_ranks"])
+        self._phrase_count = len(facts.phrases) + 1
+        self._fact_count = len(facts.triples) + 1
+        self._phrases = id_table(facts.phrases, missing=0, first_id=1)
+        self._edge_starts = constant(facts.edge_starts)
+        self._edge_targets = constant(facts.edge_targets)
+        self._edge_ranks = constant(facts.edge_ranks)
 
     def __call__(
         self,

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from data_utils.records import Question
@@ -25,12 +24,12 @@ class WeightedText:
 
     def shades(self) -> list[float]:
         """How dark each token is, from 0 to 1."""
-        full = max(_SMALLEST_FULL_WEIGHT, *self.weights)
+        full = max([_SMALLEST_FULL_WEIGHT, *self.weights])
         return [weight / full for weight in self.weights]
 
     def labels(self) -> list[str]:
         """The heavy tokens' weights in figures, so that shade is not the only sign; else ""."""
-        least = min(_LABELLED_WEIGHT, max(self.weights))
+        least = min(_LABELLED_WEIGHT, max(self.weights, default=0))
         return [f"{weight:.0%}" if weight >= max(least, 0.005) else "" for weight in self.weights]
 
 
@@ -69,6 +68,13 @@ class Explanation:
     facts: list[FactEvidence]
     """Every fact that the model was given, largest effect first."""
     matrices: list[Matrix]
+
+    error = ""
+    """Always empty; under `keep_errors`, a bad question gets a `Prediction` that has one."""
+
+    @property
+    def confidence(self) -> float:
+        return self.probabilities[self.answer_index]
 
     @property
     def question_text(self) -> str:
@@ -121,24 +127,6 @@ class Explanation:
         other = f"“{self.answer_without_facts}”" if self.changed else "the same"
         probability = self.probabilities_without_facts[self.answer_index_without_facts]
         return f"{chosen} Without facts it answers {other} ({probability:.0%})."
-
-    def save_html(self, path: str | Path) -> None:
-        """Writes a self-contained page."""
-        from reader_core.explaining.report import render_report
-        from reader_core.run_folder import write_text
-
-        write_text(Path(path), render_report([self]))
-
-    def save_png(self, path: str | Path) -> None:
-        """Writes a figure as wide as a paper's page."""
-        from reader_core.explaining.figure import save_figure
-
-        save_figure(self, Path(path))
-
-    def _repr_html_(self) -> str:
-        from reader_core.explaining.report import render_frame
-
-        return render_frame(self)
 
     def __repr__(self) -> str:
         return f"<Explanation {self.id}: {self.verdict}>"

@@ -69,7 +69,7 @@ class _Panels:
         question = wrap(explanation.question_text, _WIDTH, 8, 8.5, bold=True)
         y = sheet.paragraph(0, 0, question, 8.5, bold=True)
         y = sheet.paragraph(0, y + 2, wrap(explanation.verdict, _WIDTH, 4, 7.5), 7.5)
-        y = self._passage(0, y + 8) + 8
+        y = (self._passage(0, y + 8) if explanation.passage.tokens else y) + 8
         bottoms = [self._choices(0, y), self._facts(_HALF + _GAP, y)]
         for first in range(0, len(explanation.matrices), 2):
             y = max(bottoms) + 10
@@ -161,7 +161,7 @@ class _Panels:
         full = max(report_style.SMALLEST_FULL_EFFECT, *(abs(fact.effect or 0) for fact in facts))
         for fact in facts:
             y += _ROW
-            name = shorten(f"{fact.subject} {fact.relation} {fact.object}", 132, 6.5)
+            name = shorten(f"{fact.subject} {fact.relation} {fact.object}".strip(), 132, 6.5)
             sheet.text(x, y, name, 6.5)
             sheet.text(attention_end, y, f"{fact.attention:.1%}", _SMALL, ha="right")
             sheet.box(axis - 0.2, y, 0.4, _ROW, "baseline")

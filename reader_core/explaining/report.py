@@ -22,11 +22,15 @@ _FILTERS = {
     "fixed": "Fixed by facts",
     "broken": "Broken by facts",
     "changed": "Changed by facts",
+    "doubtful": "To review",
 }
 
 
-def render_report(explanations: Sequence[Explanation]) -> str:
-    return _render(explanations, embedded=False)
+def render_report(
+    explanations: Sequence[Explanation], errors: Sequence[str] = (), min_confidence: float = 0.0
+) -> str:
+    """`errors` are those of the questions that got no answer."""
+    return _render(explanations, False, errors, min_confidence)
 
 
 def render_frame(explanation: Explanation) -> str:
@@ -35,10 +39,16 @@ def render_frame(explanation: Explanation) -> str:
     return _templates().get_template("frame.html").render(page=page)
 
 
-def _render(explanations: Sequence[Explanation], embedded: bool) -> str:
-    entries = [_entry(explanation) for explanation in explanations]
+def _render(
+    explanations: Sequence[Explanation],
+    embedded: bool,
+    errors: Sequence[str] = (),
+    min_confidence: float = 0.0,
+) -> str:
+    entries = [_entry(explanation, min_confidence) for explanation in explanations]
     counts = {tag: sum(tag in entry["tags"] for entry in entries) for tag in _FILTERS}
     labelled = [explanation for explanation in explanations if explanation.correct is not None]
+    shown = {"changed": True, "doubtful": min_confidence}
     template = _templates().get_template("report.html")
     return template.render(
         embedded=embedded,
@@ -46,7 +56,8 @@ def _render(explanations: Sequence[Explanation], embedded: bool) -> str:
         entries=entries,
         details=(_packed(_details(explanation)) for explanation in explanations),
         counts=counts,
-        filters=_FILTERS if labelled else {"changed": _FILTERS["changed"]},
+        errors=errors,
+        filters={tag: label for tag, label in _FILTERS.items() if shown.get(tag, labelled)},
         labelled=len(labelled),
         right=sum(bool(explanation.correct) for explanation in labelled),
         right_without=sum(bool(explanation.correct_without_facts) for explanation in labelled),
@@ -67,7 +78,7 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _entry(explanation: Explanation) -> dict[str, Any]:
+def _entry(explanation: Explanation, min_confidence: float) -> dict[str, Any]:
     """What the list of questions needs."""
     tags = {
         "right": explanation.correct is True,
@@ -75,11 +86,13 @@ def _entry(explanation: Explanation) -> dict[str, Any]:
         "fixed": explanation.fixed,
         "broken": explanation.broken,
         "changed": explanation.changed,
+        "doubtful": explanation.confidence < min_confidence,
     }
     return {
         "id": explanation.id,
         "question": explanation.question_text,
         "answer": explanation.answer,
+        "confidence": round(explanation.confidence, _DIGITS),
         "tags": [tag for tag, holds in tags.items() if holds],
     }
 

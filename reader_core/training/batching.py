@@ -1,54 +1,15 @@
 """Sorts examples by length, cuts them into batches, and samples the batches at random."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
-from data_utils.records import Question
+from reader_core.config import TrainingConfig
+from reader_core.reader import Reader
+from reader_core.text.chunks import TOKENS_PER_UNIT, cut_batches
+from reader_core.text.featurizer import Features, Featurizer
+from reader_core.training.examples import Examples
 
-TOKENS_PER_UNIT = 1500
-"""A batch is cut short where its passages, padded, would average more tokens than this."""
-
-_CHUNK_QUESTIONS = 128
-_CHARACTERS_PER_TOKEN = 4
-
-
-def cut_batches(
-    lengths: Sequence[int], units: Sequence[int], batch_size: int, tokens_per_unit: int
-) -> list[int]:
-    """The boundaries of batches of consecutive examples, from 0 to their number."""
-    cuts = [0]
-    total = longest = widest = 0
-    for index, (length, unit) in enumerate(zip(lengths, units, strict=True)):
-        total, longest, widest = total + unit, max(longest, length), max(widest, unit)
-        count = index + 1 - cuts[-1]
-        padded = count * longest * widest
-        if count > 1 and (total > batch_size or padded > batch_size * tokens_per_unit):
-            cuts.append(index)
-            total, longest, widest = unit, length, unit
-    return [*cuts, len(lengths)] if len(lengths) else cuts
-
-
-def cut_questions(questions: Sequence[Question], most: int) -> Iterator[slice]:
-    """Runs of at most `most` consecutive questions, and fewer where they are large."""
-    sizes = [
-        (len(question.passage) + len(question.question) + sum(map(len, question.choices)))
-        * max(len(question.choices) // 8, 1)
-        for question in questions
-    ]
-    cuts = cut_batches(sizes, [1] * len(sizes), most, TOKENS_PER_UNIT * _CHARACTERS_PER_TOKEN)
-    return map(slice, cuts, cuts[1:])
-
-
-def chunks_by_length(questions: Sequence[Question], label: str) -> Iterator[list[Question]]:
-    """Questions of like length, longest first, with those on one passage side by side."""
-    ordered = sorted(questions, key=lambda question: (-len(question.passage), question.passage))
-    with tqdm(desc=label, total=len(ordered), unit="question", delay=2) as progress:
-        for chunk in cut_questions(ordered, _CHUNK_QUESTIONS):
-            yield ordered[chunk]
-            progress.update(chunk.stop - chunk.start)
+_EVALUATION_BATCH = 64
 
 
 class BatchPlan:
@@ -82,3 +43,40 @@ class BatchPlan:
 
     def _cut(self, keys: tf.Tensor) -> tf.RaggedTensor:
         return tf.RaggedTensor.from_row_splits(tf.argsort(keys, stable=True), self._cuts)
+
+
+class Batches:
+    """A data set as model inputs, with `correct` and each question's `units`."""
+
+    def __init__(self, reader: Reader, featurizer: Featurizer, examples: Examples) -> None:
+        self._featurizer = featurizer
+        self._examples = examples
+        self._units = examples.choice_counts if reader.reads_per_choice else np.ones(len(examples))
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def plan(self, batch_size: int) -> BatchPlan:
+        return BatchPlan(self._examples.passage_lengths, self._units.astype(int), batch_size)
+
+    def for_training(self, config: TrainingConfig, first_step: int) -> tf.data.Dataset:
+        def make(step: tf.Tensor, indices: tf.Tensor) -> Features:
+            seed = tf.random.stateless_uniform(
+                [], tf.stack([step, config.seed]), 0, 2**30, tf.int32, alg="philox"
+            )
+            return self.inputs(indices, seed)
+
+        plan = self.plan(config.batch_size)
+        sampled = plan.sampled(config.seed, config.length_jitter, first_step)
+        return sampled.enumerate(first_step).map(make).prefetch(2)
+
+    def for_evaluation(self) -> tf.data.Dataset:
+        return self.plan(_EVALUATION_BATCH).in_order().map(lambda indices: self.inputs(indices))
+
+    def inputs(self, indices: tf.Tensor, seed: tf.Tensor | None = None) -> Features:
+        features = self._examples.batch(indices)
+        return {
+            **self._featurizer.model_inputs(features, seed),
+            "correct": features["correct"],
+            "units": tf.gather(self._units.astype(np.float32), indices),
+        }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +10,12 @@ import numpy as np
 import tensorflow as tf
 
 from command_line.errors import UserError
-from reader_core.arrays import Arrays, DamagedFile, load_arrays, save_arrays, strings
-from reader_core.run_folder import RunFolder, write_text
+from reader_core.files import write_text
+from reader_core.runs.arrays import DamagedFile, load_arrays, save_arrays
+from reader_core.runs.folder import RunFolder
+from reader_core.runs.weights import assign_all, from_format_1, values_of
+from reader_core.text.tables import Arrays, strings
 from reader_core.training.steps import Steps
-from reader_core.weights import assign_all, values_of
 
 
 @dataclass
@@ -47,30 +50,41 @@ class Progress:
 
 
 class Checkpoints:
-    """Only the chief writes; every worker reads."""
+    """Only the chief writes; every worker reads.
+
+    Non-trainable weights are stored once, as the model has them now. A checkpoint repeats those
+    that have changed since, such as BatchNorm's statistics.
+    """
 
     def __init__(self, folder: RunFolder, steps: Steps, writes: bool) -> None:
         self._folder, self._steps, self._writes = folder, steps, writes
-        self._state = {**steps.weights, **steps.optimizer.state()}
-        self.best: Arrays = load_arrays(folder.best_file) if folder.best_file.exists() else {}
+        self._checksums = {name: _checksum(weight) for name, weight in steps.frozen.items()}
+        self.best = (
+            from_format_1(load_arrays(folder.best_file)) if folder.best_file.exists() else {}
+        )
 
     def restore(self) -> Progress:
         path = self._folder.state_file
         try:
-            stored = load_arrays(path)
+            stored = from_format_1(load_arrays(path))
         except DamagedFile as error:
             raise UserError(
                 f"{error}. The best weights are a file of their own, which --model and --init_from "
                 f"still read. Delete {path.name} to train again from step 0; the best weights "
                 "stay until they are beaten."
             ) from None
-        assign_all(self._state, stored, path)
+        self.assign_weights(stored, path)
+        assign_all(self._steps.optimizer.state(), stored, path)
         progress = Progress(**json.loads(stored["progress"][0]))
         self._write_metrics(progress)
         return progress
 
+    def assign_weights(self, stored: Arrays, source: object) -> None:
+        changed = {name: weight for name, weight in self._steps.frozen.items() if name in stored}
+        assign_all(self._steps.weights | changed, stored, source)
+
     def save(self, progress: Progress) -> None:
-        state = self._finite(values_of(self._state), progress.step)
+        state = self._finite(self._weights() | self._steps.optimizer.state(), progress.step)
         if self._writes:
             state["progress"] = strings([json.dumps(dataclasses.asdict(progress))])
             save_arrays(self._folder.state_file, state)
@@ -79,7 +93,7 @@ class Checkpoints:
     def keep_if_best(self, step: int, dev_accuracy: float) -> None:
         if self.best and dev_accuracy <= self.best["dev_accuracy"]:
             return
-        weights = self._finite(values_of(self._steps.weights), step)
+        weights = self._finite(self._weights(), step)
         self.best = {**weights, "step": np.array(step), "dev_accuracy": np.array(dev_accuracy)}
         if self._writes:
             save_arrays(self._folder.best_file, self.best)
@@ -101,11 +115,21 @@ class Checkpoints:
             lines = (json.dumps(evaluation) + "\n" for evaluation in progress.evaluations)
             write_text(self._folder.metrics_file, "".join(lines))
 
+    def _weights(self) -> dict[str, Any]:
+        frozen = self._steps.frozen.items()
+        changed = {name: w for name, w in frozen if _checksum(w) != self._checksums[name]}
+        return self._steps.weights | changed
+
     @staticmethod
-    def _finite(values: Arrays, step: int) -> Arrays:
+    def _finite(variables: dict[str, Any], step: int) -> Arrays:
+        values = values_of(variables)
         if not all(np.isfinite(array).all() for array in values.values()):
             raise diverged(step)
         return values
+
+
+def _checksum(weight: Any) -> int:
+    return zlib.crc32(np.ascontiguousarray(weight.numpy()).data)
 
 
 def diverged(step: int) -> UserError:

@@ -6,7 +6,7 @@ import os
 import tensorflow as tf
 
 from command_line.errors import UserError
-from reader_core.features.featurizer import Features
+from reader_core.text.featurizer import Features
 
 
 @functools.cache
@@ -40,10 +40,9 @@ def replica_share(batch: Features) -> tuple[Features, tf.Tensor]:
     replicas, replica = context.num_replicas_in_sync, context.replica_id_in_sync_group
     if replicas == 1:
         return batch, tf.constant(1.0)
-    size = tf.shape(batch["seed"])[0]
+    size = tf.shape(batch["units"])[0]
     start, end = size * replica // replicas, size * (replica + 1) // replicas
     share = {name: values[start : tf.maximum(end, start + 1)] for name, values in batch.items()}
-    share["seed"] = tf.bitwise.bitwise_xor(share["seed"], replica)
     return share, tf.cast(end > start, tf.float32)
 
 

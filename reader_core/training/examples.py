@@ -1,71 +1,75 @@
 """A featurized data set, stored without padding, and padded again a batch at a time."""
 
 import collections
-import logging
 import math
 from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 
-from command_line.errors import UserError
-from data_utils.records import Question, question_error, require_answers
-from reader_core.arrays import Arrays
-from reader_core.features.featurizer import NO_FACT, Features, Featurizer
-from reader_core.features.tensors import constant, round_size
-from reader_core.features.texts import TEXTS_SPEC, Texts, raise_first_error
-from reader_core.training.batching import chunks_by_length
-
-_log = logging.getLogger(__name__)
+from data_utils.records import MAX_CHOICES, Question, question_error
+from reader_core.layers.indexing import constant, round_size
+from reader_core.text.chunks import chunks_by_length
+from reader_core.text.facts import NO_FACT
+from reader_core.text.featurizer import Features, Featurizer
+from reader_core.text.tables import Arrays
+from reader_core.text.texts import Texts, texts_spec
 
 _SIZE = "size."
 
 
 def encode_examples(
-    featurizer: Featurizer, questions: Sequence[Question], training: bool
-) -> Arrays:
-    """Each feature's values end to end, and each example's size along each axis."""
-    require_answers(questions)
+    featurizer: Featurizer, questions: Sequence[Question], cache: bool = True
+) -> tuple[Arrays, list[str]]:
+    """Each feature's values end to end, and each example's size along each axis.
+
+    Also says what is wrong with each question that is left out.
+    """
     axes = _axes(featurizer)
 
     @tf.function(
-        input_signature=[TEXTS_SPEC, tf.TensorSpec([None, None], tf.int32)], autograph=False
+        input_signature=[texts_spec(), tf.TensorSpec([None, None], tf.int32)], autograph=False
     )
-    def encode(texts: Texts, correct: tf.Tensor) -> tuple[Features, tf.Tensor, tf.Tensor]:
+    def encode(texts: Texts, correct: tf.Tensor) -> tuple[Features, tf.Tensor]:
         left_out = tf.fill(tf.shape(texts.choice_counts), NO_FACT)
-        features, sizes, errors, _ = featurizer.encode(texts, left_out, featurizer.annotates)
-        features = {**features, "correct": correct}
-        kept = (tf.reduce_max(correct * features["choice_mask"], 1) > 0) | (not training)
+        features, sizes, errors, *_ = featurizer.encode(texts, left_out, featurizer.annotates)
+        possible = features["choice_mask"]
+        features = {**features, "correct": correct[:, : tf.shape(possible)[1]]}
+        for found, message in (
+            (correct, "the question has no answer to learn from or score"),
+            (features["correct"] * possible, "its answer does not occur in the passage"),
+        ):
+            errors = tf.where((errors == "") & (tf.reduce_max(found, 1) == 0), message, errors)
+        kept = errors == ""
         stored = {_SIZE + axis: size[kept] for axis, size in sizes.items()}
         for name, names in axes.items():
-            inside = _inside([sizes[axis] for axis in names], tf.shape(features[name]))
-            stored[name] = features[name][inside & tf.reshape(kept, [-1] + [1] * len(names))]
-        return stored, errors, kept
+            values, lengths = features[name][kept], _row_lengths([sizes[a][kept] for a in names])
+            if lengths:
+                # `from_tensor` misreads a tensor that is wider than its longest row.
+                widest = [tf.maximum(tf.reduce_max(length), 0) for length in lengths]
+                values = values[:, *map(slice, widest)]
+                values = tf.RaggedTensor.from_tensor(values, lengths).flat_values
+            stored[name] = values
+        return stored, errors
 
     parts = collections.defaultdict(list)
-    unanswerable = []
+    faults = []
     for chunk in chunks_by_length(questions, "Encoding"):
-        texts = featurizer.texts(chunk, cache=True)
-        correct = np.zeros((len(chunk), texts.strings.shape[1] - 2), np.int32)
+        correct = np.zeros((len(chunk), MAX_CHOICES), np.int32)
         for row, question in zip(correct, chunk, strict=True):
-            count = min(len(question.choices), len(row))
-            row[:count] = list(map(question.is_answer, range(count)))
-        stored, errors, kept = encode(texts, correct)
-        raise_first_error(chunk, errors.numpy())
-        unanswerable += [chunk[index] for index in np.flatnonzero(~kept.numpy())]
+            if question.answer is not None:
+                count = min(len(question.choices), MAX_CHOICES)
+                row[:count] = list(map(question.is_answer, range(count)))
+        stored, errors = encode(featurizer.texts(chunk, cache), correct)
+        pairs = zip(chunk, errors.numpy(), strict=True)
+        faults += [str(question_error(question, text.decode())) for question, text in pairs if text]
         for name, values in stored.items():
             parts[name].append(values.numpy().astype(np.min_scalar_type(np.max(values, initial=0))))
-    if unanswerable:
-        first = question_error(unanswerable[0], "its answer does not occur in the passage")
-        if len(unanswerable) == len(questions):
-            raise UserError(f"no question can be learned from. The first is {first}")
-        _log.warning("Not training on %d questions, such as %s", len(unanswerable), first)
-    return {name: np.concatenate(values) for name, values in parts.items()}
+    return {name: np.concatenate(values) for name, values in parts.items()}, faults
 
 
 class Examples:
-    def __init__(self, featurizer: Featurizer, stored: Arrays, digest: str) -> None:
-        self.digest = digest
+    def __init__(self, featurizer: Featurizer, stored: Arrays) -> None:
         self._axes = _axes(featurizer)
         self._rounded_axes = featurizer.rounded_axes
         sizes = {
@@ -89,22 +93,16 @@ class Examples:
         sizes = {axis: tf.gather(size, indices) for axis, size in self._sizes.items()}
         widths = {axis: tf.reduce_max(size) for axis, size in sizes.items()}
         widths |= {axis: round_size(widths[axis]) for axis in self._rounded_axes}
-        layouts = {}
-        for names, starts in self._starts.items():
-            shape = tf.stack([tf.size(indices), *(widths[axis] for axis in names)])
-            _, sources = tf.raw_ops.RaggedRange(
-                starts=tf.gather(starts, indices),
-                limits=tf.gather(starts, indices + 1),
-                deltas=tf.constant(1, tf.int64),
-            )
-            inside = _inside([sizes[axis] for axis in names], shape)
-            layouts[names] = sources, tf.where(tf.reshape(inside, [-1]))[:, 0], shape
         features = {}
-        for name, names in self._axes.items():
-            sources, places, shape = layouts[names]
-            values = tf.cast(tf.gather(self._values[name], sources), tf.int32)
-            padded = tf.math.unsorted_segment_sum(values, places, tf.reduce_prod(shape))
-            features[name] = tf.reshape(padded, shape)
+        for names, starts in self._starts.items():
+            places = tf.ragged.range(tf.gather(starts, indices), tf.gather(starts, indices + 1))
+            lengths = _row_lengths([sizes[axis] for axis in names])
+            shape = tf.stack([tf.size(indices), *(widths[axis] for axis in names)])
+            for name in (name for name in self._axes if self._axes[name] == names):
+                values = tf.cast(tf.gather(self._values[name], places.values), tf.int32)
+                ragged = tf.RaggedTensor.from_nested_row_lengths(values, lengths, validate=False)
+                padded = ragged.to_tensor(shape=shape) if names else values
+                features[name] = tf.ensure_shape(padded, [None] * (1 + len(names)))
         return features
 
 
@@ -112,9 +110,9 @@ def _axes(featurizer: Featurizer) -> dict[str, tuple[str, ...]]:
     return {**featurizer.axes, "correct": ("choices",)}
 
 
-def _inside(sizes: list[tf.Tensor], shape: tf.Tensor) -> tf.Tensor:
-    """True where a tensor of `shape` is not padding."""
-    inside = tf.ones(shape[:1], tf.bool)
-    for axis, size in enumerate(sizes, 1):
-        inside = inside[..., None] & (tf.range(shape[axis]) < tf.reshape(size, [-1] + [1] * axis))
-    return inside
+def _row_lengths(sizes: list[tf.Tensor]) -> list[tf.Tensor]:
+    """The nested row lengths of examples that have these sizes along their axes."""
+    return [
+        tf.repeat(size, math.prod(sizes[:axis])) if axis else size
+        for axis, size in enumerate(sizes)
+    ]

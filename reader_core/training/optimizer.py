@@ -1,13 +1,13 @@
-"""Adam and Adamax through TensorFlow's one-pass kernels, with clipping and weight averaging.
+"""Adam, AdamW and Adamax through TensorFlow's one-pass kernels, with clipping and averaging.
 
 Keras's optimizers clip before they sum over replicas, and make a dozen passes over each weight.
 """
 
-import math
 from collections.abc import Mapping
 
 import keras
 import tensorflow as tf
+from keras.optimizers import schedules
 
 from reader_core.config import TrainingConfig
 
@@ -15,15 +15,15 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 _FINAL_RATE = 0.05
 
 
-def learning_rate(config: TrainingConfig, step: int, steps_per_epoch: int) -> float:
+def learning_rate(config: TrainingConfig, step: tf.Tensor, steps_per_epoch: int) -> tf.Tensor:
     """The rate for a step, counted from 0."""
-    halvings = sum(step >= epoch * steps_per_epoch for epoch in config.halving_epochs())
-    rate = config.learning_rate * 0.5**halvings
+    rate = tf.constant(config.learning_rate, tf.float32)
+    for epoch in config.halving_epochs():
+        rate *= schedules.PiecewiseConstantDecay([epoch * steps_per_epoch - 1], [1.0, 0.5])(step)
     if config.warmup_steps:
-        rate *= min((step + 1) / config.warmup_steps, 1)
+        rate *= schedules.PolynomialDecay(0.0, config.warmup_steps, 1.0)(step + 1)
     if config.decay_steps:
-        cosine = (1 + math.cos(math.pi * min(step / config.decay_steps, 1))) / 2
-        rate *= _FINAL_RATE + (1 - _FINAL_RATE) * cosine
+        rate *= schedules.CosineDecay(1.0, config.decay_steps, _FINAL_RATE)(step)
     return rate
 
 
@@ -63,10 +63,14 @@ class Optimizer:
                 "epsilon": _EPSILON,
                 "grad": gradient,
             }
-            if config.optimizer == "adam":
-                tf.raw_ops.ResourceApplyAdam(beta2_power=_BETA_2**count, **shared)
-            else:
+            if config.optimizer == "adamw" and self._weights[name].shape.rank > 1:
+                tf.raw_ops.ResourceApplyGradientDescent(
+                    var=shared["var"], alpha=rate * config.weight_decay, delta=self._weights[name]
+                )
+            if config.optimizer == "adamax":
                 tf.raw_ops.ResourceApplyAdaMax(**shared)
+            else:
+                tf.raw_ops.ResourceApplyAdam(beta2_power=_BETA_2**count, **shared)
         # Early on, the average leans on the latest weights; its first value is a plain copy.
         share = tf.maximum(1 - config.average_decay, 9 / (count + 8))
         for name, average in self.averages.items():

@@ -1,157 +1,128 @@
-"""Turns files into vocabularies, indexed facts and examples, through a cache.
+"""Turns a run's files into a vocabulary, indexed facts and examples, through the cache."""
 
-An entry's key holds the content of every file and every setting that went into it.
-"""
-
-import contextlib
+import dataclasses
 import functools
-import itertools
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
 
-from data_utils.cache import cache_dir, cache_key
-from data_utils.facts import read_facts
+from command_line.errors import UserError
+from data_utils.cache import cache_key
 from data_utils.files import digest
 from data_utils.questions import read_questions
-from data_utils.records import Fact, Question, require_answers
+from data_utils.records import Question
 from data_utils.sample import resolve_sample
 from data_utils.vectors import Vectors, vectors_digest
-from reader_core.arrays import Arrays, DamagedFile, arrays_digest, load_arrays, save_arrays, strings
-from reader_core.config import ModelOptions, TrainingConfig
-from reader_core.features.featurizer import Featurizer
-from reader_core.features.knowledge import (
-    LEXICON_NAMES,
-    describe_counts,
-    fact_arrays,
-    facts_of,
-    lexicon_arrays,
-)
+from reader_core.config import TrainingConfig, WordVectorConfig
 from reader_core.reader import Reader
+from reader_core.runs.arrays import arrays_digest
+from reader_core.runs.cache import cached
+from reader_core.runs.knowledge import index_files, training_facts
+from reader_core.text.facts import FactIndex
+from reader_core.text.tables import Arrays, strings
+from reader_core.text.vocabulary import Vocabulary
 from reader_core.training.examples import Examples, encode_examples
 
 _log = logging.getLogger(__name__)
 
-_CACHE_VERSION = 1
-"""Raise this when a change to the code changes what preparation gives."""
-_SHARED_SETTINGS = ("vectors", "general_words", "embedding_dim")
+SPLITS = ("dev_file", "test_file", "train_file")
+
+_MOST_BAD_SHARE = 0.2
+_SHOWN_FAULTS = 3
 
 
 class Preparation:
-    """Prepares one training run's data."""
-
     def __init__(self, reader: Reader, config: TrainingConfig) -> None:
-        self._reader = reader
-        self._config = config
-        names = (*_SHARED_SETTINGS, *reader.preparation_settings)
-        settings = {name: getattr(config, name) for name in names}
-        self._settings = reader.package.config_type(**settings)
-        self.digests = {
-            name: digest(resolve_sample(path))
-            for name in ("train_file", "dev_file", "facts")
-            if (path := getattr(config, name))
-        }
-        if config.vectors:
+        self._reader, self._config = reader, config
+        self._featurizer_type = reader.featurizer_type()
+        self.split_digests = {}
+        for split in filter(functools.partial(getattr, config), SPLITS):
+            first, *others = map(digest, self._paths(split))
+            self.split_digests[split] = cache_key(first, *others) if others else first
+        self.digests = {s: value for s, value in self.split_digests.items() if s != "test_file"}
+        """Of all that must stay as it is until the run ends, by flag."""
+        if config.facts:
+            self.digests["facts"] = digest(resolve_sample(config.facts))
+        if isinstance(config, WordVectorConfig) and config.vectors:
             self.digests["vectors"] = vectors_digest(resolve_sample(config.vectors))
-        outside = reader.outside_inputs(self._settings)
-        self.digests |= outside
-        self._key = (reader.package.name, list(settings.values()), outside)
+        self._outside = self._featurizer_type.outside_inputs(config)
+        self.digests |= self._outside
+        self._read: dict[str, list[Question]] = {}
 
-    def tables(self, inherited: Arrays | None) -> tuple[Arrays, Arrays, Vectors]:
-        """Assets, indexed facts and pretrained vectors. `inherited` is another run's assets."""
-        config = self._config
-        inherited = inherited or _cached(("lexicon",), lexicon_arrays)
-        lexicon = {name: inherited[name] for name in LEXICON_NAMES}
-        source = (self.digests.get("facts"), config.knowledge_source, config.min_fact_weight)
-        knowledge = _indexed_facts(
-            self._reader,
-            lexicon,
-            source,
-            lambda cut: _read_source(
-                config.facts, config.knowledge_source, config.min_fact_weight, cut
-            ),
+    def tables(self, inherited: Vocabulary | None) -> tuple[Vocabulary, FactIndex, Vectors]:
+        """`inherited` is the vocabulary of the run that this one starts from."""
+        reader, config, types = self._reader, self._config, self._featurizer_type
+        kind = types.vocabulary_type
+        parent = inherited or kind.from_arrays(
+            cached("english", lambda _: kind.english().arrays(), [kind], kind.__qualname__)
+        )
+        files = [training_facts(reader, config, config.facts)] if config.facts else []
+        facts = index_files(reader, parent, files)
+
+        def build(config: Any) -> Arrays:
+            questions = self._questions(config, "train_file")
+            vocabulary, vectors = types.build_vocabulary(config, questions, facts, parent)
+            found = {"vector_words": strings(vectors.words), "vectors": vectors.matrix}
+            return {**vocabulary.arrays(), **found}
+
+        tables = arrays_digest(parent.arrays(), facts.arrays())
+        inputs = (self.digests["train_file"], self.digests.get("vectors"), tables)
+        built = self._cached("vocabulary", build, inputs)
+        return (
+            kind.from_arrays(built),
+            facts,
+            Vectors(list(built["vector_words"]), built["vectors"]),
         )
 
-        def build() -> Arrays:
-            assets, vectors = self._reader.build_assets(
-                self._settings, self._training_questions, knowledge, inherited
-            )
-            return {**assets, "vector_words": strings(vectors.words), "vectors": vectors.matrix}
+    def examples(
+        self, vocabulary: Vocabulary, facts: FactIndex, tables_digest: str, split: str
+    ) -> tuple[Arrays, int]:
+        """What `Examples` takes, and how many bad questions are left out of it."""
 
-        inputs = (self.digests["train_file"], self.digests.get("vectors"), arrays_digest(inherited))
-        assets = _cached(("assets", *self._key, source, inputs), build)
-        vectors = Vectors(list(assets.pop("vector_words")), assets.pop("vectors"))
-        return {**lexicon, **assets}, knowledge, vectors
+        def encode(config: Any) -> Arrays:
+            featurizer = self._featurizer_type(config, vocabulary, facts)
+            questions = self._questions(config, split)
+            stored, faults = encode_examples(featurizer, questions)
+            if len(faults) == len(questions) or len(faults) > _MOST_BAD_SHARE * len(questions) + 1:
+                raise UserError(f"too many to skip: {_describe(faults)} of {len(questions):,}")
+            return {**stored, "faults": strings(" ".join(fault.split()) for fault in faults)}
 
-    def examples(self, featurizer: Featurizer, tables_digest: str, split: str) -> Examples:
-        """`split` is `train_file`, `dev_file` or `test_file`."""
-        path = resolve_sample(getattr(self._config, split))
-        training = split == "train_file"
+        inputs = (tables_digest, self.split_digests[split], split == "train_file")
+        stored = self._cached("examples", encode, inputs)
+        self._read.pop(split, None)
+        faults = list(stored.pop("faults"))
+        if faults:
+            fate = "Skipping" if split == "train_file" else "Counting as wrong"
+            _log.warning("%s %s", fate, _describe(faults))
+        return stored, len(faults)
 
-        def encode() -> Arrays:
-            questions = self._training_questions if training else list(read_questions(path))
-            return encode_examples(featurizer, questions, training)
+    def _cached(self, kind: str, make: Any, inputs: object) -> Arrays:
+        types = self._featurizer_type
+        code = [types, types.vocabulary_type, types.fact_index_type, type(self._config), Examples]
+        return cached(kind, make, code, (types.__qualname__, self._outside, inputs), self._config)
 
-        content = self.digests.get(split) or digest(path)
-        stored = _cached(("examples", *self._key, tables_digest, content, training), encode)
-        if training:
-            vars(self).pop("_training_questions", None)
-        return Examples(featurizer, stored, content)
+    def _paths(self, split: str) -> list[str]:
+        names = getattr(self._config, split)
+        parts = [names] if Path(names).exists() else names.split(",")
+        return [resolve_sample(part.strip()) for part in parts]
 
-    @functools.cached_property
-    def _training_questions(self) -> list[Question]:
-        questions = list(read_questions(resolve_sample(self._config.train_file)))
-        require_answers(questions)
-        return self._reader.select_training(self._settings, questions)
-
-
-def swapped_facts(
-    reader: Reader, config: TrainingConfig, assets: Arrays, own: Arrays, options: ModelOptions
-) -> Arrays:
-    """The indexed facts that `--facts` and `--extra_facts` ask for, in place of a run's `own`."""
-    path = "" if options.facts == "none" else options.facts
-    source = options.knowledge_source or config.knowledge_source
-
-    def read(cut: Counter[str]) -> Iterable[Fact]:
-        others = (
-            _read_source(path, source, config.min_fact_weight, cut)
-            if options.facts
-            else facts_of(own)
-        )
-        return itertools.chain(_read_source(options.extra_facts, "all", 0.0, cut), others)
-
-    files = [name and digest(resolve_sample(name)) for name in (path, options.extra_facts)]
-    key = (files, source, config.min_fact_weight, "" if options.facts else arrays_digest(own))
-    return _indexed_facts(reader, {name: assets[name] for name in LEXICON_NAMES}, key, read)
+    def _questions(self, config: TrainingConfig, split: str) -> list[Question]:
+        first = int(config.answers_from) if config.answers_from else None
+        if split not in self._read:
+            self._read[split] = [
+                question
+                for path in self._paths(split)
+                for question in read_questions(path, answers_from=first, keep_errors=True)
+            ]
+        questions = self._read[split]
+        if not self._reader.takes_sentences and any(question.facts for question in questions):
+            error = self._reader.own_facts_refusal()
+            questions = [dataclasses.replace(q, error=error) if q.facts else q for q in questions]
+        if split == "train_file":
+            return self._featurizer_type.select_training(config, questions)
+        return questions
 
 
-def _indexed_facts(
-    reader: Reader, lexicon: Arrays, key: object, read: Callable[[Counter[str]], Iterable[Fact]]
-) -> Arrays:
-    def index() -> Arrays:
-        cut: Counter[str] = Counter()
-        facts = fact_arrays(read(cut))
-        # Cached with the facts, so that it is said every time.
-        report = {"cut": strings([describe_counts(cut)])} if cut else {}
-        return {**facts, **reader.index_facts(facts, lexicon), **report}
-
-    knowledge = _cached(("facts", reader.package.name, arrays_digest(lexicon), key), index)
-    if "cut" in knowledge:
-        counts = knowledge.pop("cut")[0]
-        _log.warning(
-            "The knowledge source leaves out %s; --knowledge_source=all keeps them", counts
-        )
-    return knowledge
-
-
-def _read_source(path: str, source: str, min_weight: float, cut: Counter[str]) -> Iterable[Fact]:
-    return read_facts(resolve_sample(path), source, min_weight, cut) if path else ()
-
-
-def _cached(key: tuple[object, ...], make: Callable[[], Arrays]) -> Arrays:
-    path = cache_dir() / f"{key[0]}-{cache_key(_CACHE_VERSION, *key)}.npz"
-    with contextlib.suppress(DamagedFile):
-        return load_arrays(path)
-    arrays = make()
-    save_arrays(path, arrays)
-    return arrays
+def _describe(faults: list[str]) -> str:
+    shown = "; ".join(faults[:_SHOWN_FAULTS])
+    return f"{len(faults):,} bad question{'s' * (len(faults) > 1)} ({shown})"

@@ -1,6 +1,5 @@
 """Brings a run to its first step, or to where it stopped."""
 
-import dataclasses
 from typing import NamedTuple
 
 import keras
@@ -8,19 +7,28 @@ import tensorflow as tf
 
 from command_line.errors import UserError
 from data_utils.vectors import Vectors
-from reader_core.arrays import Arrays, arrays_digest, load_arrays, save_arrays
 from reader_core.config import TrainingConfig
-from reader_core.features.featurizer import WORD_EMBEDDING, Featurizer
-from reader_core.features.vocabulary import assign_rows
-from reader_core.reader import Reader
-from reader_core.run_folder import RunFolder, model_paths
+from reader_core.layers.execution import executing
+from reader_core.reader import EmbeddingRows, Reader
+from reader_core.runs.arrays import arrays_digest, load_arrays
+from reader_core.runs.folder import RunFolder, model_paths
+from reader_core.runs.opening import Trained, open_runs, open_tables
+from reader_core.runs.weights import (
+    assign_all,
+    assign_rows,
+    from_format_1,
+    stored_weights,
+    table_of,
+    values_of,
+    variable_ids,
+)
 from reader_core.runtime import resolve_precision
-from reader_core.trained import Trained, open_runs
+from reader_core.training.batching import Batches
 from reader_core.training.checkpoints import Checkpoints, Progress
 from reader_core.training.distribution import is_chief
+from reader_core.training.examples import Examples
 from reader_core.training.preparation import Preparation
-from reader_core.training.steps import Batches, Steps
-from reader_core.weights import assign_all, named_weights, transfer_weights, values_of
+from reader_core.training.steps import Steps
 
 
 class Run(NamedTuple):
@@ -28,7 +36,9 @@ class Run(NamedTuple):
     checkpoints: Checkpoints
     progress: Progress
     splits: dict[str, Batches]
-    """By the name of the setting: `train_file`, `dev_file` and perhaps `test_file`."""
+    """Like the rest, by the setting's name: `train_file`, `dev_file` and perhaps `test_file`."""
+    bad_counts: dict[str, int]
+    digests: dict[str, str]
 
 
 def set_up_run(
@@ -41,63 +51,66 @@ def set_up_run(
     preparation = Preparation(reader, config)
     if begun:
         folder.check_inputs(preparation.digests)
-    if resumes:
-        assets, knowledge = load_arrays(folder.assets_file), load_arrays(folder.facts_file)
-        tables_digest = folder.description()["tables"]
-    else:
+    if not resumes:
         parent = _open_parent(reader, config)
-        assets, knowledge, vectors = preparation.tables(parent and parent.assets)
-        tables_digest = arrays_digest(assets, knowledge)
-        if begun and tables_digest != folder.description()["tables"]:
-            raise UserError(f"{folder.path} began with another vocabulary; use another --run_dir")
-    featurizer = reader.featurizer_type(config, assets, knowledge)
-    splits = {
-        split: Batches(reader, featurizer, preparation.examples(featurizer, tables_digest, split))
-        for split in ("dev_file", "test_file", "train_file")
-        if getattr(config, split)
-    }
+        vocabulary, facts, vectors = preparation.tables(parent and parent.vocabulary)
+    if begun:
+        vocabulary, facts = open_tables(folder, config, reader.options_type())
+    tables_digest = arrays_digest(vocabulary.arrays(), facts.arrays())
+    featurizer = reader.featurizer_type()(config, vocabulary, facts)
+    splits, bad_counts = {}, {}
+    for split in preparation.split_digests:
+        stored, bad_counts[split] = preparation.examples(vocabulary, facts, tables_digest, split)
+        splits[split] = Batches(reader, featurizer, Examples(featurizer, stored))
 
     keras.utils.set_random_seed(config.seed)
-    with strategy.scope():
-        resolved = dataclasses.replace(config, precision=resolve_precision(config.precision))
-        model = reader.build_model(resolved, assets)
-    frozen = named_weights(model, trainable=False)
-    steps = Steps(reader, config, model, strategy, splits["train_file"])
+    with strategy.scope(), executing(precision=resolve_precision(config.precision)):
+        model = reader.build_model(config, vocabulary)
+    embeddings = reader.embeddings(config, vocabulary, model)
+    steps = Steps(reader, config, model, embeddings, strategy, splits["train_file"])
+    if not resumes:
+        _initialise(reader, model, embeddings, vectors, parent)
+    if begun:
+        assign_all(steps.frozen, from_format_1(load_arrays(folder.frozen_file)), folder.frozen_file)
     writes = is_chief(strategy)
     checkpoints = Checkpoints(folder, steps, writes)
-    if resumes:
-        assign_all(frozen, load_arrays(folder.frozen_file), folder.frozen_file)
-        progress = checkpoints.restore()
-    else:
-        _initialise(model, featurizer, vectors, parent)
-        progress = Progress()
-    if writes:
+    progress = checkpoints.restore() if resumes else Progress()
+    if writes and not begun:
+        tables = vocabulary.arrays(), facts.arrays(), values_of(steps.frozen)
+        folder.create(config, *tables, preparation.digests)
+    elif writes and config != folder.config():
         folder.write_config(config)
-        if not begun:
-            _write_tables(folder, assets, knowledge, values_of(frozen))
-            folder.write_description(tables_digest, preparation.digests)
-    return Run(steps, checkpoints, progress, splits)
+    return Run(steps, checkpoints, progress, splits, bad_counts, preparation.split_digests)
 
 
 def _open_parent(reader: Reader, config: TrainingConfig) -> Trained | None:
     if not config.init_from:
         return None
-    path, *others = model_paths(config.init_from)
-    if others:
+    paths = model_paths(reader, config.init_from)
+    if len(paths) > 1:
         raise UserError("--init_from takes one run folder")
-    return open_runs(reader, [path], reader.package.options_type(facts="none"))[0]
+    return open_runs(reader, paths, reader.options_type(facts="none"))[0]
 
 
 def _initialise(
-    model: keras.Model, featurizer: Featurizer, vectors: Vectors, parent: Trained | None
+    reader: Reader,
+    model: keras.Model,
+    embeddings: list[EmbeddingRows],
+    vectors: Vectors,
+    parent: Trained | None,
 ) -> None:
-    labels = featurizer.row_labels()
-    assign_rows(model.get_layer(WORD_EMBEDDING), labels[WORD_EMBEDDING], *vectors)
-    if parent:
-        transfer_weights(parent.model, parent.featurizer.row_labels(), model, labels)
-
-
-def _write_tables(folder: RunFolder, assets: Arrays, knowledge: Arrays, frozen: Arrays) -> None:
-    save_arrays(folder.assets_file, assets, compress=True)
-    save_arrays(folder.facts_file, knowledge)
-    save_arrays(folder.frozen_file, frozen)
+    """Pretrained vectors first, and over them the weights of a parent, whose words may differ."""
+    for embedding in embeddings:
+        if embedding.takes_vectors and vectors.words:
+            assign_rows(embedding, *vectors)
+    if not parent:
+        return
+    weights, inherited = stored_weights(reader, model), stored_weights(reader, parent.model)
+    if different := sorted(weights.keys() ^ inherited.keys()):
+        raise UserError(f"--init_from: only one of the two models has the weight {different[0]}")
+    sources = reader.embeddings(parent.config, parent.vocabulary, parent.model)
+    for embedding, source in zip(embeddings, sources, strict=True):
+        assign_rows(embedding, source.labels, table_of(source))
+    tables = variable_ids(embeddings)
+    others = {name: weight for name, weight in weights.items() if id(weight) not in tables}
+    assign_all(others, values_of(inherited), "--init_from")

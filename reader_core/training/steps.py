@@ -1,4 +1,4 @@
-"""The `tf.data` pipelines of a training run, and the traced steps that consume them."""
+"""The traced steps of training and evaluation."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,58 +7,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from data_utils.records import MAX_CHOICES
 from reader_core.config import TrainingConfig
-from reader_core.features.featurizer import WORD_EMBEDDING, Features, Featurizer
-from reader_core.ops import run_model
-from reader_core.reader import Reader
-from reader_core.training.batching import BatchPlan
+from reader_core.layers.base import run_model
+from reader_core.layers.execution import executing
+from reader_core.layers.ops import MASKED
+from reader_core.reader import EmbeddingRows, Reader
+from reader_core.runs.weights import assign_all, stored_weights, values_of, variable_ids
+from reader_core.runtime import resolve_precision
+from reader_core.text.featurizer import Features
+from reader_core.training.batching import Batches
 from reader_core.training.distribution import replica_share, total
-from reader_core.training.examples import Examples
 from reader_core.training.optimizer import Optimizer, learning_rate
-from reader_core.weights import assign_all, named_weights, values_of
-
-_EVALUATION_BATCH = 64
-
-
-class Batches:
-    """A data set as model inputs, with `correct` and each question's `units`."""
-
-    def __init__(self, reader: Reader, featurizer: Featurizer, examples: Examples) -> None:
-        self._featurizer = featurizer
-        self._examples = examples
-        self.digest = examples.digest
-        self._units = examples.choice_counts if reader.reads_per_choice else np.ones(len(examples))
-
-    def __len__(self) -> int:
-        return len(self._examples)
-
-    def plan(self, batch_size: int) -> BatchPlan:
-        return BatchPlan(self._examples.passage_lengths, self._units.astype(int), batch_size)
-
-    def for_training(self, config: TrainingConfig, first_step: int) -> tf.data.Dataset:
-        def make(step: tf.Tensor, indices: tf.Tensor) -> Features:
-            seed = tf.random.stateless_uniform(
-                [], tf.stack([step, config.seed]), 0, 2**30, tf.int32, alg="philox"
-            )
-            return self._inputs(indices, seed)
-
-        sampled = self.plan(config.batch_size).sampled(
-            config.seed, config.length_jitter, first_step
-        )
-        return sampled.enumerate(first_step).map(make).prefetch(2)
-
-    def for_evaluation(self) -> tf.data.Dataset:
-        return (
-            self.plan(_EVALUATION_BATCH).in_order().map(lambda indices: self._inputs(indices, None))
-        )
-
-    def _inputs(self, indices: tf.Tensor, seed: tf.Tensor | None) -> Features:
-        features = self._examples.batch(indices)
-        return {
-            **self._featurizer.model_inputs(features, seed),
-            "correct": features["correct"],
-            "units": tf.gather(self._units.astype(np.float32), indices),
-        }
 
 
 class Steps:
@@ -67,47 +27,37 @@ class Steps:
         reader: Reader,
         config: TrainingConfig,
         model: keras.Model,
+        embeddings: list[EmbeddingRows],
         strategy: tf.distribute.Strategy,
         training: Batches,
     ) -> None:
         self._reader, self._config, self._model, self._strategy = reader, config, model, strategy
+        self._embeddings = embeddings
         self.per_epoch = len(training.plan(config.batch_size))
-        self.weights = named_weights(model, trainable=True)
-        self._without_vectors = {
-            name: weight
-            for name, weight in self.weights.items()
-            if not (name.startswith(WORD_EMBEDDING) and name.endswith("table"))
-        }
+        stored = stored_weights(reader, model)
+        self.weights = {name: weight for name, weight in stored.items() if weight.trainable}
+        self.frozen = {name: weight for name, weight in stored.items() if not weight.trainable}
         with strategy.scope():
-            self.optimizer = Optimizer(
-                config, self.weights if config.embedding_steps else self._without_vectors
-            )
-        batch_spec = training.for_evaluation().element_spec
-        scalar = tf.TensorSpec([], tf.float32)
-        self._train = {
-            vectors_learn: tf.function(
-                self._training_step(self.weights if vectors_learn else self._without_vectors),
-                input_signature=[batch_spec, tf.TensorSpec([], tf.int64), scalar, scalar],
-                autograph=False,
-            )
-            for vectors_learn in (True, False)
-        }
-        self._count_correct = tf.function(
-            self._correct, input_signature=[batch_spec], autograph=False
-        )
+            self.optimizer = Optimizer(config, {n: self.weights[n] for n in self._learning(0)})
+        self._batch_spec = training.for_evaluation().element_spec
+        self._train: dict[tuple[str, ...], tf.types.experimental.PolymorphicFunction] = {}
+        self._score = tf.function(self._scores, input_signature=[self._batch_spec], autograph=False)
 
     def train(self, batch: Features, step: int, stopping: bool = False) -> tuple[float, bool]:
         """Updates the weights. Returns the loss, and whether any worker is `stopping`."""
-        config = self._config
-        vectors_learn = config.embedding_steps < 0 or step < config.embedding_steps
-        rate = learning_rate(config, step, self.per_epoch)
-        loss, stops = self._train[vectors_learn](batch, step, rate, float(stopping)).numpy()
+        names = self._learning(step)
+        if names not in self._train:
+            self._train[names] = self._training_step(names)
+        loss, stops = self._train[names](batch, step, float(stopping)).numpy()
         return float(loss), bool(stops)
 
-    def accuracy(self, batches: Batches) -> float:
-        return sum(int(self._count_correct(batch)) for batch in batches.for_evaluation()) / len(
-            batches
-        )
+    def count_right(self, batches: Batches, calibrate: bool = False) -> int:
+        parts = [self._score(batch) for batch in batches.for_evaluation()]
+        scores, correct, counts = map(np.concatenate, zip(*parts, strict=True))
+        scores, correct = scores[counts > 0], correct[counts > 0]
+        if calibrate:
+            self._reader.calibrate(self._model, scores, correct)
+        return int(np.take_along_axis(correct, scores.argmax(1)[:, None], 1).sum())
 
     @contextlib.contextmanager
     def averaged(self) -> Iterator[None]:
@@ -120,32 +70,63 @@ class Steps:
         finally:
             assign_all(swapped, latest, "the model")
 
-    def _training_step(self, weights: dict[str, keras.Variable]) -> object:
-        def on_replica(
-            batch: Features, step: tf.Tensor, rate: tf.Tensor, stop: tf.Tensor
-        ) -> tf.Tensor:
+    def _learning(self, step: int) -> tuple[str, ...]:
+        done = variable_ids(rows for rows in self._embeddings if 0 <= rows.learning_steps <= step)
+        return tuple(name for name, weight in self.weights.items() if id(weight) not in done)
+
+    def _training_step(self, names: tuple[str, ...]) -> tf.types.experimental.PolymorphicFunction:
+        config, model = self._config, self._model
+        precision = resolve_precision(config.precision)
+
+        def on_replica(batch: Features, step: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
             share, counts = replica_share(batch)
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                variables = {name: weight.value for name, weight in weights.items()}
+            self._seed_layers(step)
+            variables = {name: self.weights[name].value for name in names}
+            with (
+                executing(precision=precision, recurrence=config.recurrence),
+                tf.GradientTape(watch_accessed_variables=False) as tape,
+            ):
                 tape.watch(variables)
-                scores = run_model(self._model, share, training=True)["scores"]
-                losses = self._reader.losses(self._config, share, scores)
+                scores = run_model(model, share, training=True)["scores"]
+                losses = self._reader.losses(config, share, scores)
                 loss = counts * tf.reduce_sum(losses) / tf.reduce_sum(batch["units"])
-            self.optimizer.apply(tape.gradient(loss, variables), step, rate)
+                loss += sum(model.losses) / self._strategy.num_replicas_in_sync
+            gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+            self.optimizer.apply(gradients, step, learning_rate(config, step, self.per_epoch))
             return tf.stack([loss, stop])
 
-        def step(batch: Features, number: tf.Tensor, rate: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
-            return total(
-                self._strategy, self._strategy.run(on_replica, (batch, number, rate, stop))
-            )
+        def step(*arguments: tf.Tensor) -> tf.Tensor:
+            return total(self._strategy, self._strategy.run(on_replica, arguments))
 
-        return step
+        signature = [self._batch_spec, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32)]
+        return tf.function(step, input_signature=signature, autograph=False)
 
-    def _correct(self, batch: Features) -> tf.Tensor:
-        def on_replica(batch: Features) -> tf.Tensor:
+    def _seed_layers(self, step: tf.Tensor) -> None:
+        """Makes layers' draws depend on the seed and the step alone, so that resuming is exact."""
+        states = [v.value for v in self._model.variables if v.name == "seed_generator_state"]
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        key = tf.stack([step, tf.bitwise.bitwise_xor(replica * 2**20, self._config.seed)])
+        seeds = tf.random.stateless_uniform([len(states), 2], key, 0, 2**30, tf.int32, alg="philox")
+        for state, seed in zip(
+            states, tf.unstack(seeds, len(states)) if states else (), strict=True
+        ):
+            tf.raw_ops.AssignVariableOp(resource=state.handle, value=tf.cast(seed, state.dtype))
+
+    def _scores(self, batch: Features) -> list[tf.Tensor]:
+        """Scores and labels, `[rows, MAX_CHOICES]`, and whether each row counts."""
+        precision = resolve_precision(self._reader.precision)
+
+        def on_replica(batch: Features) -> list[tf.Tensor]:
             share, counts = replica_share(batch)
-            answers = tf.argmax(run_model(self._model, share, training=False)["probabilities"], 1)
-            right = tf.gather(share["correct"], answers, batch_dims=1)
-            return counts * tf.cast(tf.reduce_sum(right), tf.float32)
+            with executing(precision=precision, recurrence=self._config.recurrence):
+                scores = run_model(self._model, share)["scores"]
+            padding = [[0, 0], [0, MAX_CHOICES - tf.shape(scores)[1]]]
+            scores = tf.pad(scores, padding, constant_values=MASKED)
+            return [
+                scores,
+                tf.pad(share["correct"], padding),
+                tf.fill(tf.shape(scores)[:1], counts),
+            ]
 
-        return total(self._strategy, self._strategy.run(on_replica, (batch,)))
+        parts = self._strategy.run(on_replica, (batch,))
+        return [self._strategy.gather(part, axis=0) for part in parts]

@@ -1,7 +1,6 @@
 """The training loop."""
 
 import contextlib
-import json
 import logging
 import math
 import signal
@@ -15,12 +14,13 @@ from tqdm import tqdm
 
 from command_line.errors import UserError
 from reader_core.config import TrainingConfig
+from reader_core.files import read_json, write_json
 from reader_core.reader import Reader
-from reader_core.run_folder import RunFolder, read_json, write_text
+from reader_core.runs.folder import RunFolder
+from reader_core.runtime import describe_device
 from reader_core.training.checkpoints import diverged
 from reader_core.training.distribution import choose_strategy, has_workers, is_chief, workers_agree
 from reader_core.training.run_setup import Run, set_up_run
-from reader_core.weights import assign_all
 
 _log = logging.getLogger(__name__)
 
@@ -31,9 +31,11 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
         if not getattr(config, name):
             raise UserError(f"--{name} is needed")
     strategy = choose_strategy()
+    _log.info(describe_device())
     chief = is_chief(strategy)
-    folder = RunFolder(reader.package, config.run_dir)
+    folder = RunFolder(reader, config.run_dir)
     with folder.locked() if chief else contextlib.nullcontext():
+        config = folder.as_begun(config) if folder.exists() else config
         run = set_up_run(reader, config, folder, strategy)
         earlier = read_json(folder.result_file) if folder.result_file.exists() else {}
         try:
@@ -51,12 +53,12 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
                 f"lost a worker ({error.message.splitlines()[0]}); restart them all to resume"
             ) from None
         if chief:
-            write_text(folder.result_file, json.dumps(result, indent=2) + "\n")
+            write_json(folder.result_file, result)
     return result
 
 
 def _take_steps(run: Run, config: TrainingConfig, chief: bool) -> None:
-    steps, checkpoints, progress, splits = run
+    steps, checkpoints, progress, splits, *_ = run
     last_step = min(config.epochs * steps.per_epoch, config.max_steps or math.inf)
 
     def finished() -> bool:
@@ -86,7 +88,7 @@ def _take_steps(run: Run, config: TrainingConfig, chief: bool) -> None:
             progress.step += 1
             if not math.isfinite(loss):
                 raise diverged(progress.step)
-            progress.examples += len(batch["seed"])
+            progress.examples += len(batch["units"])
             progress.loss_sum += loss
             progress.train_seconds += time.monotonic() - started
             bar.update()
@@ -109,10 +111,17 @@ def _take_steps(run: Run, config: TrainingConfig, chief: bool) -> None:
 
 def _evaluate(run: Run) -> None:
     with run.steps.averaged():
-        accuracy = run.steps.accuracy(run.splits["dev_file"])
+        accuracy = _accuracy(run, "dev_file")
         run.checkpoints.keep_if_best(run.progress.step, accuracy)
     run.progress.record(accuracy)
     run.checkpoints.write_events(run.progress.evaluations[-1])
+
+
+def _accuracy(run: Run, split: str) -> float:
+    """A bad question counts as wrong."""
+    batches = run.splits[split]
+    right = run.steps.count_right(batches, calibrate=split == "dev_file")
+    return right / (len(batches) + run.bad_counts[split])
 
 
 def _result(
@@ -129,14 +138,14 @@ def _result(
         "train_seconds": round(run.progress.train_seconds, 2),
     }
     if config.test_file:
-        result["test_digest"] = run.splits["test_file"].digest
+        result["test_digest"] = run.digests["test_file"]
         # All workers score together, and only the chief is sure to have seen the earlier result.
         same = all(earlier.get(name) == result[name] for name in ("best_step", "test_digest"))
         if workers_agree(choose_strategy(), same) and same:
             result["test_accuracy"] = earlier["test_accuracy"]
         else:
-            assign_all(run.steps.weights, best, folder.best_file)
-            result["test_accuracy"] = run.steps.accuracy(run.splits["test_file"])
+            run.checkpoints.assign_weights(best, folder.best_file)
+            result["test_accuracy"] = _accuracy(run, "test_file")
     return result
 
 

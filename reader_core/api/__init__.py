@@ -1,0 +1,1 @@
+"""The Python interface, which each reader's package binds to itself."""

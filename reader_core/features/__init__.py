@@ -1,1 +1,0 @@
-"""Text to features, in TensorFlow ops."""

@@ -1,0 +1,1 @@
+"""Answers: the graph that gives them, loaded models, metrics, exports and their clients."""

@@ -1,0 +1,1 @@
+"""Keras layers and tensor operations that readers share."""

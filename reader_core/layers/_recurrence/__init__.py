@@ -1,0 +1,1 @@
+"""The fast CPU recurrence, which only `BiRNN` uses."""

@@ -1,0 +1,1 @@
+"""Run folders: their format, their weights, and opening them."""

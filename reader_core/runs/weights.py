@@ -1,0 +1,82 @@
+"""A model's weights by stable names, and where a new model's first weights come from."""
+
+import collections
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from command_line.errors import UserError
+from reader_core.reader import EmbeddingRows, Reader
+from reader_core.text.tables import Arrays
+
+
+def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
+    """As `LAYER.NUMBER.WEIGHT`, where the layer is the outermost one that built the weight."""
+    counts: collections.Counter[str] = collections.Counter()
+    named = {}
+    for weight in model.weights:
+        layer = weight.path.partition("/")[0]
+        named[f"{layer}.{counts[layer]}.{weight.name}"] = weight
+        counts[layer] += 1
+    return named
+
+
+def stored_weights(reader: Reader, model: keras.Model) -> dict[str, keras.Variable]:
+    """Those that a run keeps, by names that are the same in every process."""
+    weights = {name: w for name, w in named_weights(model).items() if reader.stores(w)}
+    # Keras numbers unnamed layers from the start of the process, so these count from 1 instead.
+    numbered = {re.fullmatch(r"(.*?)(?:_(\d+))?", name.split(".")[0]) for name in weights}
+    kinds = collections.defaultdict(set)
+    for match in filter(None, numbered):
+        kinds[match[1]].add((int(match[2] or 0), match[0]))
+    layers = {
+        layer: kind if rank == 1 else f"{kind}_{rank}"
+        for kind, found in kinds.items()
+        for rank, (_, layer) in enumerate(sorted(found), 1)
+    }
+    return {re.sub(r"^[^.]*", lambda m: layers[m[0]], name): w for name, w in weights.items()}
+
+
+def from_format_1(arrays: Arrays) -> Arrays:
+    """Format 1 wrote the 1 of a first layer, as in `passage_1.0.kernel`."""
+    return {name.replace("_1.", "."): values for name, values in arrays.items()}
+
+
+def values_of(variables: Mapping[str, Any]) -> Arrays:
+    return {name: variable.numpy() for name, variable in variables.items()}
+
+
+def assign_all(variables: Mapping[str, Any], values: Arrays, source: object) -> None:
+    for name, variable in variables.items():
+        if name not in values or values[name].shape != tuple(variable.shape):
+            raise UserError(
+                f"{source}: the weight {name} does not fit the model's settings or its code"
+            )
+        dtype = keras.backend.standardize_dtype(variable.dtype)
+        variable.assign(values[name].astype(dtype, copy=False))
+
+
+def table_of(embedding: EmbeddingRows) -> np.ndarray:
+    return np.concatenate([variable.numpy() for variable in embedding.variables])
+
+
+def assign_rows(
+    embedding: EmbeddingRows, labels: Sequence[str] | np.ndarray, rows: np.ndarray
+) -> None:
+    """Overwrites the embedding's rows whose labels are among these."""
+    source_of = {label: row for row, label in enumerate(labels)}
+    sources = np.array([source_of.get(label, -1) for label in embedding.labels], np.int64)
+    table = table_of(embedding)
+    if table.shape[1] != rows.shape[1]:
+        raise UserError(f"--init_from: its {embedding.variables[0].path} is {rows.shape[1]} wide")
+    table[sources >= 0] = rows[sources[sources >= 0]]
+    for variable in embedding.variables:
+        variable.assign(table[: variable.shape[0]])
+        table = table[variable.shape[0] :]
+
+
+def variable_ids(embeddings: Iterable[EmbeddingRows]) -> set[int]:
+    return {id(variable) for embedding in embeddings for variable in embedding.variables}

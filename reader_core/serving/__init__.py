@@ -1,1 +1,0 @@
-"""Exports, and the clients of exports."""

@@ -1,0 +1,1 @@
+"""Text to features: tokens, vocabularies, facts, and what every featurizer shares."""
