@@ -1,25 +1,23 @@
 """`python -m data_utils.download NAME...` fetches the papers' data."""
 
 import dataclasses
-import gzip
-import zipfile
+import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pooch
-import requests
+from typing import NamedTuple
 
 from command_line.command import run_command, setting
 from command_line.errors import UserError
-from data_utils.archives import drain, reading
+from data_utils.transfer import Address, transfer
+
+logger = logging.getLogger(__name__)
 
 
 class Remote(NamedTuple):
-    url: str
     file: str
     """Where it goes, under the data folder."""
-    sha256: str | None = None
+    addresses: list[Address]
+    """Tried in order."""
 
 
 _GLOVE = "https://nlp.stanford.edu/data"
@@ -31,22 +29,37 @@ _MCSCRIPT_SHA256 = {
     "test-data.xml": "4b06528f85ed5883c80b2bd5ed88a38778aaa37923fe59bca1b1608f5934809d",
 }
 _RACE_FORM = "http://www.cs.cmu.edu/~glai1/data/race/"
-_TIMEOUT_SECONDS = 30
+_CBT = [
+    Address("http://www.thespermwhale.com/jaseweston/babi/CBTest.tgz"),
+    Address(
+        "https://parl.ai/downloads/cbt/cbt.tar.gz",
+        "932df0cadc1337b2a12b4c696b1041c1d1c6d4b6bd319874c6288f02e4a61e92",
+    ),
+]
+_OPENBOOKQA_SITES = (
+    "https://ai2-public-datasets.s3.amazonaws.com/open-book-qa",
+    "https://s3-us-west-2.amazonaws.com/ai2-website/data",
+)
+_OPENBOOKQA_SHA256 = "82368cf05df2e3b309c17d162e10b888b4d768fad6e171e0a041954c8553be46"
 
 
-def _archive(site: str, file: str) -> list[Remote]:
-    return [Remote(f"{site}/{file}", file)]
+def _archive(file: str, *sites: str, sha256: str | None = None) -> list[Remote]:
+    return [Remote(file, [Address(f"{site}/{file}", sha256) for site in sites])]
 
 
 DATA_SETS = {
-    "cbt": _archive("http://www.thespermwhale.com/jaseweston/babi", "CBTest.tgz"),
-    "glove6b": _archive(_GLOVE, "glove.6B.zip"),
-    "glove840b": _archive(_GLOVE, "glove.840B.300d.zip"),
-    "conceptnet": _archive(_CONCEPTNET, "conceptnet-assertions-5.5.5.csv.gz"),
+    "cbt": [Remote("CBTest.tgz", _CBT)],
+    "glove6b": _archive("glove.6B.zip", _GLOVE),
+    "glove840b": _archive("glove.840B.300d.zip", _GLOVE),
+    "conceptnet": _archive("conceptnet-assertions-5.5.5.csv.gz", _CONCEPTNET),
     "mcscript": [
-        Remote(f"{_MCSCRIPT}/{file}", f"mcscript/{file}", sha256)
+        Remote(f"mcscript/{file}", [Address(f"{_MCSCRIPT}/{file}", sha256)])
         for file, sha256 in _MCSCRIPT_SHA256.items()
     ],
+    "openbookqa": _archive(
+        "OpenBookQA-V1-Sep2018.zip", *_OPENBOOKQA_SITES, sha256=_OPENBOOKQA_SHA256
+    ),
+    "race": [Remote("RACE.tar.gz", [])],
 }
 
 
@@ -56,70 +69,46 @@ class Settings:
 
 
 def main(settings: Settings, names: Sequence[str]) -> None:
-    """Downloads data sets by name: cbt, glove6b, glove840b, conceptnet, mcscript, race."""
-    names = [name.lower() for name in names]
+    """Downloads data sets: cbt, glove6b, glove840b, conceptnet, mcscript, openbookqa, race."""
+    names = list(dict.fromkeys(name.lower() for name in names))
     data_dir = Path(settings.data_dir).expanduser()
-    known = [*DATA_SETS, "race"]
-    unknown = [name for name in names if name not in known]
+    unknown = [name for name in names if name not in DATA_SETS]
     if unknown or not names:
         problem = f"unknown data set {unknown[0]!r}" if unknown else "name what to download"
-        raise UserError(f"{problem}; choose from: {', '.join(known)}")
+        raise UserError(f"{problem}; choose from: {', '.join(DATA_SETS)}")
+    failures = []
     for name in names:
-        for remote in DATA_SETS.get(name, []):
-            print(fetch(remote, data_dir))
-    if "race" in names:
-        race = data_dir / "RACE.tar.gz"
-        if not race.exists():
-            raise UserError(
-                "RACE is given out on request, for non-commercial research only. "
-                f"Fill in the form at {_RACE_FORM} and save the archive as {race}"
-            )
-        print(race)
+        for remote in DATA_SETS[name]:
+            try:
+                print(fetch(remote, data_dir), flush=True)
+            except UserError as error:
+                failures.append(f"{name}: {error}")
+    if failures:
+        raise UserError("\n".join(failures))
 
 
 def fetch(remote: Remote, data_dir: Path) -> Path:
-    """The file's path, after downloading it unless it is there. It appears whole or not at all."""
+    """The file's path, after downloading it unless it is there."""
     target = data_dir / remote.file
-
-    def download_and_check(url: str, temporary: str, _: Any) -> None:
-        download = pooch.HTTPDownloader(
-            progressbar=True, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS
+    if not remote.addresses:
+        if target.exists():
+            return target
+        raise UserError(
+            "it is given out on request, for non-commercial research only. "
+            f"Fill in the form at {_RACE_FORM} and save the archive as {target}"
         )
-        download(url, temporary, None)
-        with reading(url):
-            _check_archive(temporary, target.suffix)
-
-    try:
-        pooch.retrieve(
-            remote.url, remote.sha256, target.name, target.parent, downloader=download_and_check
-        )
-    except requests.HTTPError as error:
-        cause = f"the server answered {error}"
-    except (requests.ConnectionError, requests.Timeout):
-        cause = "no answer from the server; are you offline?"
-    except requests.RequestException:
-        cause = "the transfer broke off"
-    except UserError:
-        cause = "what arrived is not a whole archive"
-    except ValueError:
-        cause = "what arrived does not have the expected checksum"
-    else:
-        return target
-    raise UserError(
-        f"cannot download {remote.url}: {cause}\n"
-        f"Try again, or get the file another way and save it as {target}"
-    )
-
-
-def _check_archive(file: str, suffix: str) -> None:
-    """Catches a cut body from a server that states no length, and a login page in its place."""
-    if suffix == ".zip":
-        zipfile.ZipFile(file).close()
-    elif suffix in (".gz", ".tgz"):
-        with gzip.open(file) as stream:
-            if not stream.read(1):
-                raise EOFError("it is empty")
-            drain(stream)
+    failures: list[str] = []
+    for address in remote.addresses:
+        if failures:
+            logger.warning("%s\nTrying %s", failures[-1], address.url)
+        try:
+            transfer(address, target)
+        except UserError as error:
+            failures.append(f"cannot download {address.url}: {error}")
+        else:
+            return target
+    advice = f"Try again, or get the file another way and save it as {target}"
+    raise UserError("\n".join([*failures, advice]))
 
 
 if __name__ == "__main__":
