@@ -76,15 +76,15 @@ def _read_any_format(path: str, answers_from: int | None) -> Iterator[Question]:
 
 def _read_text(text: Text, file: OpenFile, answers_from: int | None) -> Iterator[Question]:
     first_number, first = text.head[0]
-    table = split_table(text.head, text.lines, file.name, header_evidence)
-    if has_header(table):
-        return _read_sheets([table], answers_from)
     if first.lstrip().startswith("<"):
         return read_mcscript(text.lines, file.name)
     if is_cbt([line for _, line in text.head]):
         return read_cbt(text.lines, file.name)
     if is_mctest(first):
         return _read_records(read_mctest(text.lines, file.name), answers_from, file.is_live)
+    table = split_table(text.head, text.lines, file.name, header_evidence)
+    if has_header(table):
+        return _read_sheets([table], answers_from)
     if not is_text(first):
         raise UserError(f"{file.name}:{first_number}: found {NOT_TEXT}")
     if file.is_live and not header_evidence(table.head):

@@ -40,6 +40,30 @@ def logged(caplog):
     logger.removeHandler(caplog.handler)
 
 
+def write_workbook(path, sheets, change=None):
+    """`sheets` maps titles to rows. `change` may edit the workbook before it is saved."""
+    import openpyxl
+
+    workbook = openpyxl.Workbook()
+    workbook.remove(workbook.active)
+    for title, rows in sheets.items():
+        sheet = workbook.create_sheet(title)
+        for row in rows:
+            sheet.append(list(row))
+    if change:
+        change(workbook)
+    workbook.save(path)
+    return str(path)
+
+
+def write_parquet(path, rows):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(pa.Table.from_pylist(rows), path)
+    return str(path)
+
+
 def start(module, *arguments, environment=None, **options):
     return subprocess.Popen(
         [sys.executable, "-m", module, *map(str, arguments)],

@@ -73,7 +73,7 @@ def _rows(lines: NumberedLines, delimiter: str) -> Iterator[tuple[int, list[str]
             continue
         taken = [line]
         cells = _split(_continued(taken, given_back, lines), delimiter)
-        if cells is None or _swallows_rows(taken, len(cells), delimiter):
+        if cells is None or _swallows_rows(taken, cells, delimiter):
             given_back += reversed(taken[1:])
             yield number, _split_loosely(text, delimiter)
         else:
@@ -101,11 +101,14 @@ def _split(lines: Iterator[str], delimiter: str) -> list[str] | None:
         return None
 
 
-def _swallows_rows(taken: list[tuple[int, str]], width: int, delimiter: str) -> bool:
+def _swallows_rows(taken: list[tuple[int, str]], cells: list[str], delimiter: str) -> bool:
     """Whether two stray quote marks have made one cell of lines that are each a whole row."""
-    if len(taken) == 1 or width < _FEWEST_CELLS_IN_A_ROW:
+    if len(taken) == 1 or len(cells) < _FEWEST_CELLS_IN_A_ROW:
         return False
-    return all(_separators(text, delimiter) == width - 1 for _, text in taken if text)
+    in_a_row = len(cells) - 1
+    return any("\n" in cell and cell.count(delimiter) >= in_a_row for cell in cells) and all(
+        _separators(text, delimiter) == in_a_row for _, text in taken if text
+    )
 
 
 def _split_loosely(text: str, delimiter: str) -> list[str] | BadRow:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 HEAD_ROWS = 100
 """How many rows are looked at to find a table's header and layout."""
 
+_DRAWING = re.compile(r"#|[-=:][-=: ]{2,}|```\w*")
+
 
 class BadRow(ValueError):
     """Why one row cannot be read. It may be raised, or stand in the row's place."""
@@ -31,14 +33,21 @@ Records = Iterator[tuple[str, Any]]
 
 def field_key(name: object) -> str:
     """`correctanswer` for `Correct Answer (A-D):` or `correct_answer`."""
-    text = str(name).strip().lower()
-    text = re.sub(r"(?<=\w)\s*\([^()]{2,}\)|\(s\)| - \w+ .*", "", text[:200])
+    text = re.sub("#$", "no", str(name).strip().lower()[:200])
+    text = re.sub(r"(?<=\w)\s*\([^()]{2,}\)|\(s\)| - \w+ .*", "", text)
     return re.sub(r"[\W_]", "", text)
 
 
 def is_comment(cells: list[str]) -> bool:
+    """Whether the row is a comment, or a rule or a fence such as Markdown draws."""
     # The space tells a comment from a hashtag, or from a spreadsheet's #N/A.
-    return cells[0].lstrip().startswith("# ") or "".join(cells).strip() == "#"
+    return cells[0].lstrip().startswith("# ") or bool(_DRAWING.fullmatch("".join(cells).strip()))
+
+
+def is_total(cells: list[str]) -> bool:
+    label, *rest = filled(cells) or [""]
+    is_label = label.lower().rstrip(":") in ("total", "grand total", "count", "sum")
+    return is_label and 0 < len(rest) < len(cells) - 1 and not any(map(str.isalpha, "".join(rest)))
 
 
 def is_spreadsheet_error(cell: str) -> bool:

@@ -9,18 +9,21 @@ from data_utils.containers.rows import BadRow, field_key
 from data_utils.formats.values import is_missing, is_number, text_of
 
 _MARK = re.compile(
-    r"(?:(?:option|choice|answer)[ _]?)?[(\[]?([a-z]|\d{1,3})(?:[.,]0+)?[.):\]]?", re.IGNORECASE
+    r"(?:(?:option|choice|answer)[ _]?)?[(\[]?([a-z]|\d{1,3})(?:[.,]0+)?(?:e\+00)?[.):\]]?",
+    re.IGNORECASE,
 )
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])(?:[.):]| -)\s*(.+)", re.DOTALL)
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 
 
-class Reading(enum.Enum):
+class Reading(enum.StrEnum):
     TEXT = "a choice's text"
     LETTER = "a letter"
     FROM_0 = "a number from 0"
     FROM_1 = "a number from 1"
 
+
+NUMBERINGS = (Reading.FROM_0, Reading.FROM_1)
 
 Readings = dict[Reading, int]
 """The choice that each reading gives. Empty for a question with no label."""
@@ -30,6 +33,10 @@ def read_answer(
     answer: object, choices: Sequence[str], labels: Sequence[str], first_numbers: Sequence[int]
 ) -> Readings:
     """`choices` may have empty places. Numbers may count from any of `first_numbers`."""
+    if type(answer) is int and len(first_numbers) == 1 and not labels:  # The usual case, quickly.
+        place = answer - first_numbers[0]
+        if 0 <= place < len(choices) and choices[place]:
+            return {NUMBERINGS[first_numbers[0]]: place}
     if is_missing(answer):
         return {}
     if isinstance(answer, bool) and str(answer).lower() in map(str.lower, choices):
@@ -73,8 +80,7 @@ def _positions(mark: str, labels: Sequence[str], first_numbers: Sequence[int]) -
     if mark in labels:
         return {Reading.LETTER: labels.index(mark)}
     if mark.isdigit():
-        numberings = (Reading.FROM_0, Reading.FROM_1)
-        return {numberings[first]: int(mark) - first for first in first_numbers}
+        return {NUMBERINGS[first]: int(mark) - first for first in first_numbers}
     is_lettered_otherwise = any(len(label) == 1 and label.isalpha() for label in labels)
     return {} if is_lettered_otherwise else {Reading.LETTER: ord(mark) - ord("a")}
 

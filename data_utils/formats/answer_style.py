@@ -6,15 +6,13 @@ import reprlib
 from collections.abc import Iterable, Iterator
 
 from command_line.errors import UserError
-from data_utils.formats.answer_readings import Reading, Readings
+from data_utils.formats.answer_readings import NUMBERINGS, Reading, Readings
 from data_utils.formats.question_fields import Draft
-from data_utils.formats.values import is_number
 from data_utils.records import Question
 
 logger = logging.getLogger(__name__)
 
-_NUMBERINGS = (Reading.FROM_0, Reading.FROM_1)
-_STYLES = {Reading.TEXT: "text", Reading.LETTER: "letter"} | dict.fromkeys(_NUMBERINGS, "number")
+_STYLES = {Reading.TEXT: "text", Reading.LETTER: "letter"} | dict.fromkeys(NUMBERINGS, "number")
 _SHARE_THAT_MAKES_A_STYLE = 0.75
 _MOST_ROWS_AHEAD = 500
 _NAME_THE_FLAG = "pass --answers_from=0 or --answers_from=1, or write the answers as letters"
@@ -33,8 +31,9 @@ class AnswerStyle:
         styles = {_STYLES[reading] for reading in draft.readings}
         if len(styles) != 1 or draft.error:
             return
-        self._counts.update(styles)
-        if len(draft.readings) == 1 and "number" in styles:
+        (style,) = styles
+        self._counts[style] += 1
+        if len(draft.readings) == 1 and style == "number":
             self._numberings.setdefault(next(iter(draft.readings)), draft.origin)
 
     def is_undecided(self, draft: Draft) -> bool:
@@ -42,7 +41,7 @@ class AnswerStyle:
 
     def require_numbering(self, draft: Draft) -> None:
         """Refuses the whole file if this row's number may count from 0 or from 1."""
-        if draft.error or len(draft.readings) < 2 or set(self._likely(draft)) != set(_NUMBERINGS):
+        if draft.error or len(draft.readings) < 2 or set(self._likely(draft)) != set(NUMBERINGS):
             return
         raise UserError(f"{draft.origin}: {self._unknown_numbering()}")
 
@@ -54,7 +53,7 @@ class AnswerStyle:
         if len(places) != 1:
             return draft.finish(error=self._ambiguity(draft, readings))
         (place,) = places
-        if not self._has_noted_an_index and is_number(draft.written_answer):
+        if not self._has_noted_an_index and not isinstance(draft.written_answer, str):
             self._note_index(draft, place)
         return draft.finish(place)
 
@@ -79,9 +78,9 @@ class AnswerStyle:
             # Among numbers, a number may be a mistyped choice and not a position.
             expects_text = style == "text" or not (draft.in_sheet or self._expects_numbers)
             readings = {} if expects_text else readings
-        if len(self._numberings) == 1 and set(_NUMBERINGS) <= set(readings):
+        if len(self._numberings) == 1 and set(NUMBERINGS) <= set(readings):
             return {
-                r: n for r, n in readings.items() if r not in _NUMBERINGS or r in self._numberings
+                r: n for r, n in readings.items() if r not in NUMBERINGS or r in self._numberings
             }
         return readings
 
@@ -89,7 +88,7 @@ class AnswerStyle:
         answer = reprlib.repr(draft.written_answer)
         if not readings:
             return f"the answer {answer} is not one of the choices"
-        if set(readings) == set(_NUMBERINGS):
+        if set(readings) == set(NUMBERINGS):
             return self._unknown_numbering()
         meanings = " or ".join(
             f"{reprlib.repr(draft.choices[place])} (as {reading.value})"
@@ -101,12 +100,12 @@ class AnswerStyle:
     def _unknown_numbering(self) -> str:
         if not self._numberings:
             return f"the answers do not show whether they count from 0 or from 1; {_NAME_THE_FLAG}"
-        zero, one = (self._numberings[numbering] for numbering in _NUMBERINGS)
+        zero, one = (self._numberings[numbering] for numbering in NUMBERINGS)
         return f"the answers count from 0 at {zero}, but from 1 at {one}; {_NAME_THE_FLAG}"
 
     def _note_index(self, draft: Draft, place: int) -> None:
         text = str(draft.written_answer)
-        if text in draft.choices and Reading.TEXT not in draft.readings:
+        if text in draft.choices and {*draft.readings} <= {*NUMBERINGS}:
             self._has_noted_an_index = True
             logger.warning(
                 "%s: the answer %s is taken as an index, and so means %r, though a choice has "
@@ -140,6 +139,9 @@ def settle_stream(
     most_waiting = _MOST_ROWS_AHEAD if may_read_ahead else 0
     for draft in drafts:
         style.observe(draft)
+        if not waiting and len(draft.readings) < 2:
+            yield style.settle(draft)
+            continue
         waiting.append(draft)
         while waiting and (len(waiting) > most_waiting or not style.is_undecided(waiting[0])):
             yield release()

@@ -15,9 +15,9 @@ _USUAL_SENTENCE_COUNT = 20
 
 
 def is_cbt(head: list[str]) -> bool:
-    """Whether most of the first lines start with a number, and one with 1."""
-    labels = [match[1] for line in head if (match := re.match(r"\s*(\d+)[ \xa0]", line))]
-    return "1" in labels and 2 * len(labels) > sum(bool(line.strip()) for line in head)
+    """Whether the first line and most of those after it start with a number."""
+    numbered = [bool(re.match(r"\s*\d+[ \xa0]", line)) for line in head if line.strip()]
+    return numbered[0] and 2 * sum(numbered) > len(numbered)
 
 
 def read_cbt(lines: NumberedLines, name: str) -> Iterator[Question]:

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 from data_utils.containers.json_values import parse_json
 from data_utils.containers.rows import BadRow, field_key
+from data_utils.formats.values import is_missing, text_of
+from data_utils.records import MAX_TOTAL_CHARACTERS
 
 _QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
 _PRINTED_LIST = re.compile(rf"[\[(]\s*(?:{_QUOTED}[\s,]*)+[\])]")
 _FIRST_MARK = re.compile(r"(\(?)([Aa1])([.):])\s*")
-_SEPARATORS = ("\n", "\t", "|", ";", ",", " / ")
+# The first that is present separates. Those inside numbers, as in 1,000 and 1/2, do not.
+_SEPARATORS = (r"\n\s*", r"\t", r"\|", ";", r"(?<!\d),|,(?!\d{3}\b)", r"(?<!\d)/|/(?!\d)")
 _NOT_A_LIST = 'the choices must be a list, such as ["head", "wing"] or head|wing'
 
 
@@ -25,8 +28,12 @@ class ChoiceList(NamedTuple):
 
 
 def list_choices(written: object) -> ChoiceList:
+    if isinstance(written, list) and written and isinstance(written[0], str):
+        return ChoiceList(written)
+    if is_missing(written):
+        return ChoiceList([])
     if isinstance(written, str):
-        return _from_text(written.strip())
+        return _from_text(text_of(written, "the list of choices", MAX_TOTAL_CHARACTERS))
     if isinstance(written, Mapping):
         if "text" in written:  # Hugging Face's {"text": [...], "label": [...]}.
             values, labels = as_list(written["text"]), as_list(written.get("label", ()))
@@ -105,10 +112,8 @@ def _from_text(text: str) -> ChoiceList:
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
     for separator in _SEPARATORS:
-        # A comma inside a number, as in 1,000, separates nothing.
-        pattern = r"(?<!\d),|,(?!\d{3}\b)" if separator == "," else re.escape(separator)
-        if len(values := re.split(pattern, text.strip(separator))) > 1:
-            return ChoiceList([value for value in values if value.strip() or separator != "\n"])
+        if len(values := re.split(separator, text.strip("|;,"))) > 1:
+            return ChoiceList(values)
     raise BadRow(_NOT_A_LIST)
 
 

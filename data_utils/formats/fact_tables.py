@@ -17,6 +17,7 @@ from data_utils.containers.rows import (
     filled,
     is_comment,
     is_spreadsheet_error,
+    is_total,
 )
 from data_utils.formats.fact_fields import (
     COMMONSENSE_RELATIONS,
@@ -30,13 +31,13 @@ from data_utils.formats.triple_layout import (
     starts_with_relation,
     unnamed_layout,
 )
-from data_utils.records import Fact
+from data_utils.records import MAX_OTHER_CHARACTERS, Fact
 
 logger = logging.getLogger(__name__)
 
 ADD_HEADER = "name the columns in a header row: relation, subject and object, in any order"
 
-_KNOWN_RELATIONS = frozenset(RELATIONS)
+_KNOWN_RELATIONS = {relation: relation for relation in RELATIONS}
 _IDENTIFIER = re.compile(r"Q\d+|\S+\.[nvasr]\.\d\d|<?https?://\S+|/m/\w+|\d{8}")
 
 
@@ -53,20 +54,22 @@ class FactMaker:
     """Turns cells into facts, and remembers the spellings that it has worked out."""
 
     def __init__(self, min_weight: float, takes_sentences: bool) -> None:
-        self._min_weight = min_weight
+        self.min_weight = min_weight
         self.takes_sentences = takes_sentences
-        self._relation_of = functools.cache(relation_name)
-        self._node_of = functools.cache(_node)
+        self._relation_of = functools.cache(_relation)
+        self.node_of = functools.cache(_node)
 
     def fact(self, cells: list[str], layout: Layout) -> Fact | None:
         """None for a row that is too light, or in another language."""
-        triple, sentence, weight = layout
-        if weight is not None and self._min_weight and _weight(cells[weight]) < self._min_weight:
+        triple, sentence, weight, has_synonyms = layout
+        if has_synonyms:
+            cells = [cell.partition("|")[0] for cell in cells]
+        if weight is not None and self.min_weight and _weight(cells[weight]) < self.min_weight:
             return None
         if not triple:
             return self.sentence(cells[sentence or 0])
         relation = self._relation_of(cells[triple[0]])
-        subject, object_ = self._node_of(cells[triple[1]]), self._node_of(cells[triple[2]])
+        subject, object_ = self.node_of(cells[triple[1]]), self.node_of(cells[triple[2]])
         if relation and subject and object_:
             return Fact(relation, subject, object_)
         if subject is None or object_ is None:
@@ -84,7 +87,7 @@ class FactMaker:
                 f"found the sentence {reprlib.repr(fact.subject)}, but this model takes triples: "
                 "a table with the columns relation, subject and object"
             )
-        _refuse_spreadsheet_error(text)
+        _check_cell(text)
         return fact
 
 
@@ -133,14 +136,24 @@ def read_fact_table(table: Table, plan: Plan, maker: FactMaker) -> Iterator[Fact
     _check_head(table, plan)
     # Only a row without one of ConceptNet's relations can be anything but a fact.
     relation_column = layout.triple[0] if layout.triple else 0
+    is_weighed = layout.weight is not None and maker.min_weight
+    is_plain = layout.triple and not (is_weighed or layout.has_synonyms)
+    _, subject_column, object_column = layout.triple or (0, 0, 0)
+    node_of = maker.node_of
     for number, cells in itertools.dropwhile(lambda row: row[0] < first_line, table.rows):
         try:
             if isinstance(cells, BadRow):
                 raise cells
             if len(cells) != width:
                 cells = _fit_width(cells, plan, table.delimiter)
-            if cells[relation_column] not in _KNOWN_RELATIONS and _holds_no_fact(cells, plan):
-                continue
+            if (relation := _KNOWN_RELATIONS.get(cells[relation_column])) is None:
+                if _holds_no_fact(cells, plan, f"{table.name}:{number}"):
+                    continue
+            elif is_plain:  # Nearly every row of a large file, so it is spared the general way.
+                subject, object_ = node_of(cells[subject_column]), node_of(cells[object_column])
+                if subject and object_:
+                    yield Fact(relation, subject, object_)
+                    continue
             fact = maker.fact(cells, layout)
         except BadRow as error:
             raise UserError(f"{table.name}:{number}: {error}") from None
@@ -174,7 +187,7 @@ def _plan(head: list[Row]) -> Plan | None:
 def _heads_sentences(head: list[Row], position: int) -> bool:
     """Whether a row that holds a word such as `fact` is a header, and not a title or a fact."""
     cells = head[position][1]
-    is_short = all(len(cell.split()) <= 3 and not re.search(r"^ |\.$", cell) for cell in cells[1:])
+    is_short = all(len(cell.split()) <= 3 and not cell.endswith(".") for cell in cells)
     is_first = all(len(filled(above)) <= 1 or is_comment(above) for _, above in head[:position])
     is_title = len(filled(cells)) == 1 and any(
         unnamed_layout(head[position:]) or (len(filled(later)) > 1 and named_layout(tuple(later)))
@@ -208,14 +221,27 @@ def _fit_width(cells: list[str], plan: Plan, delimiter: str) -> list[str]:
     return cells + [""] * (plan.width - len(cells))
 
 
-def _holds_no_fact(cells: list[str], plan: Plan) -> bool:
-    """Whether the row is blank, a comment, or the header again, as in files joined together."""
+def _holds_no_fact(cells: list[str], plan: Plan, origin: str) -> bool:
+    """Whether the row is blank, a comment, a heading, a total, or the header again."""
+    sentence = plan.layout.sentence
+    if plan.layout.triple and sentence and filled(cells) == [cells[sentence]]:
+        return False
+    if plan.layout.triple and (is_total(cells) or _is_heading(cells)):
+        logger.warning("%s: skipped %s", origin, reprlib.repr(" ".join(filled(cells))))
+        return True
     layout = named_layout(tuple(cells)) if _may_be_header(cells, plan.layout) else None
     if layout is None or bool(layout.triple) != bool(plan.layout.triple):
         return not "".join(cells).strip() or is_comment(cells)
     if layout.triple != plan.layout.triple:
         raise BadRow("this header orders the columns unlike the rows above it")
     return True
+
+
+def _is_heading(cells: list[str]) -> bool:
+    """Whether the row is a few words in its first cell, and not a fact that was typed wrongly."""
+    if any(map(str.strip, cells[1:])) or not re.fullmatch(r"\w[\w ():/-]{0,60}", cells[0]):
+        return False
+    return not any(map(starts_with_relation, cells[0].split()))
 
 
 def _may_be_header(cells: list[str], layout: Layout) -> bool:
@@ -225,14 +251,21 @@ def _may_be_header(cells: list[str], layout: Layout) -> bool:
     return bool(re.search("rel|pred|property", "".join(cells).lower()))
 
 
+def _relation(cell: str) -> str:
+    _check_cell(cell)
+    return relation_name(cell)
+
+
 def _node(cell: str) -> str | None:
     """None for a ConceptNet term in another language."""
-    _refuse_spreadsheet_error(cell)
+    _check_cell(cell)
     text = node_text(cell)
     return None if text.startswith("/c/") else text
 
 
-def _refuse_spreadsheet_error(cell: str) -> None:
+def _check_cell(cell: str) -> None:
+    if len(cell) > MAX_OTHER_CHARACTERS:
+        raise BadRow(f"a fact is over the limit of {MAX_OTHER_CHARACTERS:,} characters")
     if "#" in cell and is_spreadsheet_error(cell):
         raise BadRow(f"found {cell.strip()}, a formula with no result")
 

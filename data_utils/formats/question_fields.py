@@ -25,6 +25,7 @@ from data_utils.records import (
 )
 
 _EXPECTED = 'a question needs "question" and "choices"'
+_CHOICE_NAMES = [f"choice {number}" for number in range(1, MAX_CHOICES + 1)]
 
 
 @dataclasses.dataclass(slots=True)
@@ -50,16 +51,16 @@ class Draft:
         if place is not None and len(choices) < len(self.choices):
             place = sum(map(bool, self.choices[:place]))
         return Question(
-            passage=self.passage,
-            question=self.question,
-            choices=choices,
-            answer=place,
-            id=self.id or None,
-            kind=self.kind or None,
-            origin=self.origin,
-            facts=self.facts,
-            case_blind=self.case_blind,
-            error=self.error or error,
+            self.passage,
+            self.question,
+            choices,
+            place,
+            self.id or None,
+            self.kind or None,
+            self.origin,
+            self.facts,
+            self.case_blind,
+            self.error or error,
         )
 
 
@@ -67,7 +68,7 @@ def draft_from_record(record: object, origin: str, answers_from: int | None = No
     """For a JSON object, a Parquet row or a Python mapping. A fault is kept, not raised."""
     if isinstance(record, BadRow):
         return Draft(origin, error=str(record))
-    if not isinstance(record, dict | Mapping):
+    if not isinstance(record, (dict, Mapping)):
         return Draft(origin, error=f"found {reprlib.repr(record)}, but {_EXPECTED}")
     return draft_from_fields(tuple(record), [*record.values()], origin, answers_from)
 
@@ -94,7 +95,7 @@ def draft_from_fields(
         fields["question"] = nested.get("stem", nested.get("text"))
         if "choices" in nested:
             fields["choices"] = nested["choices"]
-    if "question" not in fields or not (places.has_choices or "choices" in fields):
+    if "question" not in fields or not ("choices" in fields or places.has_choices):
         absent = "choices" if "question" in fields else "question"
         draft.error = f'"{absent}" is missing; {_EXPECTED}, but found {reprlib.repr(names)}'
     # Each field is tried, so that a bad row can still be shown with all that is sound in it.
@@ -128,24 +129,22 @@ def _add_choices(
     places: FieldPlaces,
     answers_from: int | None,
 ) -> None:
-    answer = draft.written_answer = fields.get("answer")
+    answer = fields.get("answer")
     if places.choices:
         listed = ChoiceList([None if place is None else values[place] for place in places.choices])
     elif "choices" in fields:
-        listed = (
-            ChoiceList([]) if is_missing(fields["choices"]) else list_choices(fields["choices"])
-        )
+        listed = list_choices(fields["choices"])
     else:
         wrong = [values[place] for place in places.wrong_choices] or fields.get("wrong", [])
         _add_right_and_wrong(draft, answer, wrong)
         return
 
     check_choice_count(len(listed.values))
-    choices = [text_of(value, f"choice {n}") for n, value in enumerate(listed.values, 1)]
-    draft.choices = choices = without_marks(choices)
-    if "" in choices and not (places.choices or draft.case_blind):
-        raise BadRow(f"choice {choices.index('') + 1} is empty")
-    check_choice_count(sum(map(bool, choices)))
+    draft.choices = choices = without_marks([*map(text_of, listed.values, _CHOICE_NAMES)])
+    if "" in choices:
+        if not (places.choices or draft.case_blind):
+            raise BadRow(f"choice {choices.index('') + 1} is empty")
+        check_choice_count(sum(map(bool, choices)))
 
     if listed.marked and is_missing(answer):
         if len(listed.marked) > 1:
@@ -159,6 +158,7 @@ def _add_choices(
     else:
         first_numbers = (0, 1)
     draft.readings = read_answer(answer, choices, listed.labels, first_numbers)
+    draft.written_answer = answer
     if is_number(answer) and answer in listed.values:
         if places.choices:
             draft.readings[Reading.TEXT] = listed.values.index(answer)

@@ -9,7 +9,7 @@ from data_utils.containers.rows import BadRow, field_key
 
 # Spelled as `field_key` spells them. The first name that is present wins.
 _NAMES = {
-    "question": "question questiontext questionstem stem query prompt cloze q sentence goal ctx "
+    "question": "questiontext question questionstem stem query prompt cloze q sentence goal ctx "
     "questions text",
     "passage": "passage passagetext readingpassage context article story storytext paragraph "
     "sentences dialogue document reading readingtext premise support text passages",
@@ -19,7 +19,7 @@ _NAMES = {
     "answer": "correctanswer rightanswer answerkey answer correct correctoption correctchoice "
     "correctletter correctindex answerindex answeridx answerletter answernumber label goldlabel "
     "gold key solution ans target answers",
-    "id": "id questionid qid exampleid questionno questionnumber no nr number",
+    "id": "id questionid qid exampleid qno questionno questionnumber no nr number",
     "kind": "type kind questiontype",
     "facts": "facts fact",
 }

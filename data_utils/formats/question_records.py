@@ -1,6 +1,8 @@
 """Questions in JSON or Parquet, where one record may hold a passage and several questions."""
 
 import itertools
+import logging
+import reprlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +12,17 @@ from data_utils.formats.question_fields import Draft, draft_from_record
 from data_utils.formats.question_names import find_fields
 from data_utils.formats.race import is_race_article, race_level, race_records
 
+logger = logging.getLogger(__name__)
+
 _GROUP_KEYS = ("questions", "qas", "data", "items", "examples", "results", "rows", "quiz")
 
 
 def read_question_records(records: Records, answers_from: int | None) -> Iterator[Draft]:
     article, positions = None, itertools.count()
-    for origin, record in _flatten(records):
+    for number, (origin, record) in enumerate(_flatten(records)):
         draft = draft_from_record(record, origin, answers_from)
+        if not (number or draft.passage or draft.error):
+            _note_unused_keys(record, origin)
         # Hugging Face's rows of RACE name only the article. They get the ids that RACE's files do.
         if draft.id and "example_id" in record and "article" in record and "id" not in record:
             if draft.id != article:
@@ -25,10 +31,17 @@ def read_question_records(records: Records, answers_from: int | None) -> Iterato
         yield draft
 
 
+def _note_unused_keys(record: dict[str, Any], origin: str) -> None:
+    """One of them may be the passage, under a name that is not known."""
+    used = find_fields(tuple(record)).used
+    if unused := [key for place, key in enumerate(record) if place not in used]:
+        logger.info("%s: no passage; keys not used: %s", origin, reprlib.repr(unused))
+
+
 def _flatten(records: Records) -> Records:
     for origin, record in records:
         match record:
-            case {"question": _}:
+            case dict() if "question" in record:
                 yield origin, record
             case [list(turns), list(questions), id_] if all(isinstance(t, str) for t in turns):
                 # A dialogue of DREAM.

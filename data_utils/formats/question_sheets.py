@@ -1,12 +1,14 @@
 """Tables with a question in each row, under a header that names the columns."""
 
+import contextlib
+import itertools
 import logging
 import re
 import reprlib
 from collections.abc import Iterator
 
 from command_line.errors import UserError
-from data_utils.containers.rows import BadRow, Row, Table, field_key, filled, is_comment
+from data_utils.containers.rows import BadRow, Row, Table, field_key, filled, is_comment, is_total
 from data_utils.files import MAX_HELD_SIZE, too_large
 from data_utils.formats.question_fields import Draft, draft_from_fields
 from data_utils.formats.question_names import FieldPlaces, find_fields
@@ -44,11 +46,16 @@ def read_question_sheet(table: Table, answers_from: int | None) -> list[Draft]:
     drafts, size = [], 0
     for draft in _drafts(table, answers_from):
         drafts.append(draft)
-        size += sum(map(len, (draft.passage, draft.question, *draft.choices, *draft.facts)))
+        texts = (draft.id, draft.kind, draft.passage, draft.question, *draft.choices, *draft.facts)
+        size += sum(map(len, texts))
         if len(drafts) > MAX_ROWS:
             raise too_large(table.name, MAX_ROWS, "rows")
         if size > MAX_HELD_SIZE:
             raise too_large(table.name, MAX_HELD_SIZE, "characters")
+    bare = [draft.origin for draft in drafts if not (draft.passage or draft.error)]
+    if bare and any(draft.passage for draft in drafts):
+        message = "%s: no passage in %d of %d rows; an empty cell does not repeat the one above"
+        logger.warning(message, bare[0], len(bare), len(drafts))
     return drafts
 
 
@@ -65,30 +72,68 @@ def _drafts(table: Table, answers_from: int | None) -> Iterator[Draft]:
             if header != names:  # Files that were joined have a header each.
                 names = header
                 _check_header(names, origin)
+        elif names and (header := _with_second_header_row(names, cells)):
+            names = header
         elif not names or _is_heading(cells):
             if names or len(filled(cells)) > 2:
                 logger.warning("%s: skipped %s", origin, reprlib.repr(" ".join(filled(cells))))
         else:
-            padded = cells + [""] * (len(names) - len(cells))
-            draft = draft_from_fields(names, padded, origin, answers_from, in_sheet=True)
-            if table.delimiter:
-                draft.error = _misfit(cells, names, table.delimiter) or draft.error
-            yield draft
+            yield _draft(names, cells, origin, table.delimiter, answers_from)
+
+
+def _draft(
+    names: tuple[str, ...], cells: list[str], origin: str, delimiter: str, answers_from: int | None
+) -> Draft:
+    padded = cells + [""] * (len(names) - len(cells))
+    draft = draft_from_fields(_spread(names, padded), padded, origin, answers_from, in_sheet=True)
+    if delimiter:
+        draft.error = _misfit(cells, names, delimiter, bool(draft.readings)) or draft.error
+    if not draft.error and draft.question.rstrip(".)").isdigit():
+        draft.error = f"the question is just {draft.question}; name the column of its text question"
+    if not draft.error and len(filled([*draft.choices])) == 1:
+        draft.error = "the question has only one choice"
+    return draft
+
+
+def _spread(names: tuple[str, ...], cells: list[str]) -> tuple[str, ...]:
+    """The names, where one heading such as Options stands over several columns."""
+    first = find_fields(names).fields.get("choices")
+    if first is None:
+        return names
+    end = next((place for place in range(first + 1, len(names)) if names[place]), len(names))
+    if not filled(cells[first + 1 : end]):
+        return names
+    return (*names[:first], *["choice"] * (end - first), *names[end:])
+
+
+def _with_second_header_row(names: tuple[str, ...], cells: list[str]) -> tuple[str, ...] | None:
+    """The names, if the row puts A, B, C under a heading such as Options."""
+    first = find_fields(names).fields.get("choices")
+    marks = "".join(filled(cells)).upper()
+    if first is None or len(marks) < 2 or not filled(cells[first : first + 1]):
+        return None
+    if not ("ABCDEFGH".startswith(marks) or "12345678".startswith(marks)):
+        return None
+    pairs = itertools.zip_longest(names, cells, fillvalue="")
+    return _header([cell.strip() or name for name, cell in pairs])
 
 
 def _header(cells: list[str]) -> tuple[str, ...] | None:
     """The columns' names, if the row is a header."""
     names = tuple(map(str.strip, cells))
-    try:
-        places = find_fields(names)
-    except BadRow:
-        places = find_fields(tuple({field_key(name): name for name in names}.values()))
-    return names if "question" in places.fields and places.has_choices else None
+    return names if all(_names_question_and_choices(cells)) else None
 
 
 def _names_a_column(cells: list[str]) -> bool:
-    places = find_fields(tuple(dict.fromkeys(map(field_key, cells))))
-    return len(cells) > 1 and ("question" in places.fields or places.has_choices)
+    return len(cells) > 1 and any(_names_question_and_choices(cells))
+
+
+def _names_question_and_choices(cells: list[str]) -> tuple[bool, bool]:
+    # Repeats are left out here, so that `_check_header` can name them.
+    with contextlib.suppress(BadRow):
+        places = find_fields(tuple(dict.fromkeys(map(field_key, cells))))
+        return "question" in places.fields, places.has_choices
+    return False, False
 
 
 def _repeats_header(cells: list[str], names: tuple[str, ...]) -> bool:
@@ -109,20 +154,32 @@ def _is_heading(cells: list[str]) -> bool:
     """Whether the row is a comment, a section's title or a footer, and asks nothing."""
     texts = filled(cells)
     if len(texts) > 1:
-        is_total = len(texts) == 2 and field_key(texts[0]) in ("total", "count", "sum")
-        return is_total or (is_comment(cells) and "?" not in "".join(cells[1:]) and len(texts) < 4)
+        # A question may start with "# of", but then it fills a row.
+        is_short = len(texts) < 4 or not any(map(str.isalnum, "".join(texts)))
+        return is_total(cells) or (is_comment(cells) and is_short)
     return is_comment(cells) or not re.search(rf"\?|{BLANK_PATTERN}", texts[0])
 
 
-def _misfit(cells: list[str], names: tuple[str, ...], delimiter: str) -> str:
+def _misfit(cells: list[str], names: tuple[str, ...], delimiter: str, has_answer: bool) -> str:
     """Why the row's cells may have slipped into the wrong columns, if they may have."""
-    width = max(place for place, name in enumerate(names) if name) + 1
     found = f"found {len(cells)} cells under a header of {len(names)}"
-    if filled(cells[len(names) :]) or (len(cells) > len(names) and filled(cells[width:])):
+    if filled(cells[len(names) :]):
         return f"{found}; put quotes around a cell that holds {delimiter!r}"
+    if not has_answer and (piece := _rest_of_a_sentence(cells)):
+        return (
+            f"{reprlib.repr(piece)} starts a cell; put quotes around one that holds {delimiter!r}"
+        )
     if _may_lack_a_cell(cells, find_fields(names)):
         return f"{found}; keep an empty cell for each choice that is left out"
     return ""
+
+
+def _rest_of_a_sentence(cells: list[str]) -> str | None:
+    """A cell that goes on from the one before, in a row whose other cells have no space first."""
+    pairs = [(before, cell) for before, cell in itertools.pairwise(cells) if cell.strip()]
+    if all(cell.startswith(" ") for _, cell in pairs):
+        return None
+    return next((c for before, c in pairs if re.match(" [a-z]", c) and before[-1:].isalnum()), None)
 
 
 def _may_lack_a_cell(cells: list[str], places: FieldPlaces) -> bool:

@@ -7,7 +7,7 @@ from command_line.errors import UserError
 from data_utils.archives import listing, walk
 from data_utils.containers.json_values import parse_json
 from data_utils.containers.rows import BadRow, Records
-from data_utils.files import entry_text
+from data_utils.files import MAX_HELD_SIZE, entry_text, too_large
 from data_utils.formats.choice_lists import lettered
 
 _SPLITS = ("train", "dev", "test")
@@ -20,7 +20,12 @@ def read_race(path: str, files: list[str]) -> Records:
     if len(splits) > 1:
         raise UserError(f"{path} holds several splits of RACE; name one of them: {listing(splits)}")
     # An archive can be read quickly only in its own order.
-    articles = {entry.path: entry_text(entry) for entry in walk(path)}
+    articles, size = {}, 0
+    for entry in walk(path):
+        articles[entry.path] = entry_text(entry)
+        size += len(articles[entry.path])
+        if size > MAX_HELD_SIZE:
+            raise too_large(path, MAX_HELD_SIZE, "characters")
     for name in sorted(articles):
         record = parse_json(articles.pop(name))
         if not isinstance(record, BadRow) and not is_race_article(record):

@@ -4,36 +4,50 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from data_utils.containers.json_values import parse_json
 from data_utils.files import NumberedLines
 from data_utils.treebank import TITLES
 
 _BULLET = re.compile(r"(?:[-*•–◦▪]|\(?\d{1,3}[.)])\s+")
-_HEADING = re.compile(r"#+(?: .*)?|[-=*_]{3,}")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)",?|“([^“”]*)”')
+_HEADING = re.compile(r"#+(?: .*)?|[-=*_]{3,}|```\w*")
+_QUOTED = re.compile(r'"((?:[^"\\]|"")*+)",?|“([^“”]*)”')
 _ENDS_SENTENCE = re.compile(r"""[.!?]["'”’)]*$""")
 _BREAK = re.compile(r"""([.!?]["'”’)]*)\s+(?=["“(]?[A-Z])""")
 _ABBREVIATION = re.compile(rf"(?:\b(?:{TITLES}|[A-Z]|No|Fig|approx|cf)|\.[A-Za-z])\.$")
+_UNFINISHED = re.compile(r"(?:[,.]| (?:the|an?|and|or|of|to|in|on|at|by|for|from|with|is|are))$")
 _NARROWEST_PAGE = 30
+_WIDEST_PAGE = 200
+_LONGEST_PARAGRAPH = 10_000
 _SHARE_OF_A_FULL_LINE = 0.8
 
 
 def read_sentences(lines: NumberedLines) -> Iterator[tuple[int, str]]:
     """Each sentence, with the line on which it or its paragraph starts."""
-    stripped = ((number, line.strip()) for number, line in lines)
-    for is_break, block in itertools.groupby(stripped, lambda line: _is_break(line[1])):
-        if is_break:
-            continue
-        for number, text in _unwrapped(list(block)):
+    for block in _blocks(lines):
+        for number, text in _unwrapped(block):
             if quoted := _QUOTED.fullmatch(text):
                 yield number, (quoted[1] or quoted[2] or "").replace('""', '"')
+            elif text.startswith('"') and isinstance(string := parse_json(text), str):
+                yield number, string
             else:
                 bullet = _BULLET.match(text)
                 for sentence in _split(text[bullet.end() :] if bullet else text):
                     yield number, sentence
 
 
-def _is_break(line: str) -> bool:
-    return not line or bool(_HEADING.fullmatch(line))
+def _blocks(lines: NumberedLines) -> Iterator[list[tuple[int, str]]]:
+    """The runs of lines that may each be one paragraph."""
+    block: list[tuple[int, str]] = []
+    for number, line in lines:
+        text = line.strip()
+        is_break = not text or bool(_HEADING.fullmatch(text))
+        if not is_break:
+            block.append((number, text))
+        if block and (is_break or len(text) > _WIDEST_PAGE or len(block) == _LONGEST_PARAGRAPH):
+            yield block
+            block = []
+    if block:
+        yield block
 
 
 def _unwrapped(block: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -54,7 +68,7 @@ def _unwrapped(block: list[tuple[int, str]]) -> list[tuple[int, str]]:
         width >= _NARROWEST_PAGE
         and _ends_sentence(texts[-1])
         and set(open_ends) - full <= {0}  # The first line may be a title.
-        and any(texts[n + 1][0].islower() or _BREAK.search(texts[n]) for n in full)
+        and any(texts[n + 1][0].islower() or _UNFINISHED.search(texts[n][-10:]) for n in full)
     )
     if not is_wrapped:
         return block

@@ -21,6 +21,8 @@ class Layout(NamedTuple):
     """Where the relation, the subject and the object are, if there are triples."""
     sentence: int | None = None
     weight: int | None = None
+    has_synonyms: bool = False
+    """Whether a cell may list several names as `a|b`, as CSKG's labels do."""
 
 
 @functools.lru_cache(64)
@@ -39,7 +41,8 @@ def named_layout(names: tuple[str, ...]) -> Layout | None:
     others = " ".join(key for n, key in enumerate(keys) if n != relation)
     subject = place(_SUBJECT + " source" * (" source target " in f" {others} "))
     if relation is not None and subject is not None and object_ is not None:
-        return Layout((relation, subject, object_), place(_SENTENCE), place("weight"))
+        is_labelled = keys[subject].endswith("label")
+        return Layout((relation, subject, object_), place(_SENTENCE), place("weight"), is_labelled)
     if (sentence := place(_SENTENCE)) is not None and relation is None:
         return Layout((), sentence, place("weight"))
     return None

@@ -11,7 +11,9 @@ from data_utils.records import MAX_OTHER_CHARACTERS
 
 def text_of(value: object, what: str, limit: int = MAX_OTHER_CHARACTERS) -> str:
     """The tidied text, which is empty for a missing value. `what` names it in messages."""
-    if not isinstance(value, str):
+    if type(value) is int:
+        value = str(value)
+    elif not isinstance(value, str):
         if is_missing(value):
             return ""
         if not is_number(value):
@@ -19,6 +21,8 @@ def text_of(value: object, what: str, limit: int = MAX_OTHER_CHARACTERS) -> str:
         value = str(value)
     if len(value) > limit:
         raise BadRow(f"{what} is over the limit of {limit:,} characters")
+    if value.isascii() and "\0" not in value and "#" not in value:
+        return value.strip()  # Most text, so it is spared the checks below.
     if not is_text(value):
         raise BadRow(f"{what} holds a NUL, half of a surrogate pair, or bytes that are not UTF-8")
     text = tidy(value)
@@ -33,7 +37,9 @@ def tidy(text: str) -> str:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value
+    # The abstract class is slow to check, so the common types come first.
+    is_real = not isinstance(value, str | bool) and isinstance(value, (int, numbers.Real))
+    return is_real and value == value
 
 
 def is_missing(value: object) -> bool:

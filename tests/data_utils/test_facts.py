@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from command_line.errors import UserError
-from data_utils.facts import read_facts, write_facts
+from data_utils.facts import is_conceptnet_dump, read_facts, write_facts
 from data_utils.records import Fact
+from tests.files import write_parquet, write_workbook
 
 FACTS = [Fact("AtLocation", "dog", "dog house"), Fact("IsA", "café", "cook's place")]
 CSV = "AtLocation,dog,dog house\nIsA,café,cook's place\n"
@@ -37,9 +38,9 @@ WING, BACH = Fact("PartOf", "wing", "bird"), Fact("genre", "bach", "baroque")
 
 @pytest.fixture
 def read(tmp_path):
-    def write_and_read(text, *options):
+    def write_and_read(text, *options, **keywords):
         (tmp_path / "f.csv").write_bytes(text.encode())
-        return list(read_facts(str(tmp_path / "f.csv"), *options))
+        return list(read_facts(str(tmp_path / "f.csv"), *options, **keywords))
 
     return write_and_read
 
@@ -92,6 +93,17 @@ def test_a_weight_column_is_used(read):
         CSV.replace("dog house", "Dog_House").replace("é", "e\u0301").replace("'", "’"),
         CSV.replace("dog house", ' "dog\nhouse" '),
         ",Object,source,Subject,Relation\n1,dog house,x,dog,AtLocation\n2,cook's place,,café,IsA",
+        "dog\tAtLocation\tdog house\ncafé\tis a\tcook's place\n",
+        "source,target,relation\ndog,dog house,AtLocation\ncafé,cook's place,IsA\n",
+        "Facts\n" + HEADER + "Part one\n" + CSV + "Total,,2\n",
+        "|rel|head|tail|\n|---|---|---|\n|AtLocation|dog|dog house|\n|IsA|café|cook's place|",
+        "node1\trelation\tnode2\tnode1;label\tnode2;label\tsentence\n"
+        "Q1\t/r/AtLocation\tQ2\tdog\tdog house|kennel\t\nQ3\t/r/IsA\tQ4\tcafé\tcook's place\tx\n",
+        CSV + "IsA,/c/fr/chien,/c/en/dog\n",
+        json.dumps([fact._asdict() for fact in FACTS], indent=1),
+        json.dumps({"facts": [list(fact) for fact in FACTS]}),
+        json.dumps([["head", "tail", "relation"], *([s, o, r] for r, s, o in FACTS)]),
+        "\n".join(json.dumps({"Head": s, "rel": r, "tail": o, "n": [1]}) for r, s, o in FACTS),
     ],
 )
 def test_tables_as_people_save_them(read, text):
@@ -102,17 +114,23 @@ def test_other_relations_and_other_delimiters_inside_cells_are_kept(read):
     assert read("LivesIn\ta, b, c\td; e\n") == [Fact("LivesIn", "a, b, c", "d; e")]
 
 
-def test_a_skipped_title_is_reported(read, monkeypatch):
-    warnings = []
-    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *at: warnings.append(text % at))
+def test_a_skipped_title_is_reported(read, notes):
     read("My facts\n" + CSV)
-    assert warnings[0].endswith("f.csv:1: skipped as a title")
+    assert notes[0].endswith("f.csv:1: skipped as a title")
 
 
 BAD_FILES = {
     " the file is empty": "",
     "1: cannot tell which columns": "dog,house,AtLocation\ncat,pet,is a\n",
     "1: .* this model takes triples": "IsA dog pet\n",
+    "1: cannot tell .* 'rain'": "rain\twets\tgrass\nsun\tdries\tmud\n",
+    "1: cannot tell .* 'kind'": "kind,left,right\n" + CSV,
+    "1: cannot tell .* 'term'": "relation,term,target,source\nIsA,dog,pet,a book\n",
+    "1: cannot tell .* '7'": "7,IsA,dog,pet\n",
+    "2: 'Q5' is an id": "node1,relation,node2\nQ5,IsA,Q6\n",
+    "1: found .* a fact needs": '{"left": "dog", "right": "pet"}',
+    "3: found #REF!": CSV + "IsA,#REF!,pet\n",
+    "3: a fact is over the limit": CSV + "IsA,dog," + "x" * 20_001,
     "1: the object is missing": "IsA,dog\n" + CSV,
     "3: the subject is missing": CSV + "IsA,_,pet\n",
     "3: found 4 cells, not 3": CSV + "IsA,washington, dc,city\n",
@@ -131,8 +149,73 @@ def test_bad_input_is_refused_with_its_place(read, message):
         read(BAD_FILES[message])
 
 
+SENTENCES = [
+    "Birds, such as owls, hunt mice.",
+    'Dr. Lee said "rain, then sun".',
+    "Heat causes thirst",
+]
+QUOTED = ['"' + sentence.replace('"', '""') + '"' for sentence in SENTENCES]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(SENTENCES),
+        "\n".join(QUOTED),
+        "Fact\n" + "\n".join(QUOTED),
+        "# Notes\n\n" + " ".join(SENTENCES),
+        "\n".join(f"{n}. {sentence}" for n, sentence in enumerate(SENTENCES, 1)),
+        "id, sentence, topic\n" + "\n".join(f"1, {quoted}, nature" for quoted in QUOTED),
+        "\n".join(f"f{n}\t{sentence}" for n, sentence in enumerate(SENTENCES)),
+        'Birds, such as owls, hunt mice. Dr. Lee\nsaid "rain, then sun".\n\nHeat causes thirst',
+        json.dumps(SENTENCES),
+        "\n".join(map(json.dumps, SENTENCES)),
+        "\n".join(json.dumps({"id": 1, "text": sentence}) for sentence in SENTENCES),
+    ],
+)
+def test_sentences_are_read_only_for_a_model_that_takes_them(read, text):
+    assert read(text, sentences=True) == [*map(Fact.of_sentence, SENTENCES)]
+    with pytest.raises(UserError, match=r"f\.csv:\d: .*this model takes triples"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Smoking, causes, cancer.", "Desires, like habits, grow."],
+        ["a magnet attracts iron and some other metals", "a plant needs light and water to grow"],
+    ],
+)
+def test_lines_stay_whole_and_apart(read, lines):
+    assert [fact.subject for fact in read("\n".join(lines), sentences=True)] == lines
+
+
+def test_an_unclear_table_is_not_taken_for_sentences(read):
+    with pytest.raises(UserError, match="cannot tell which columns"):
+        read("rain,wets,grass\nsun,dries,mud\n", sentences=True)
+
+
+def test_workbooks_and_parquet(tmp_path):
+    sheets = {"Read me": [["Written for the class"]], "Facts": [Fact._fields, *FACTS]}
+    workbook = write_workbook(tmp_path / "f.xlsx", sheets)
+    assert list(read_facts(workbook, sentences=True)) == FACTS
+    column = write_workbook(tmp_path / "s.xlsx", {"Notes": [[text] for text in SENTENCES]})
+    assert [fact.subject for fact in read_facts(column, sentences=True)] == SENTENCES
+    parquet = write_parquet(tmp_path / "f.parquet", [fact._asdict() for fact in FACTS])
+    assert list(read_facts(parquet)) == FACTS
+
+
+@pytest.mark.parametrize(
+    ("text", "is_dump"), [("\ufeff\n" + DUMP, True), (CSV, False), ("", False)]
+)
+def test_the_dump_is_told_from_other_files(tmp_path, text, is_dump):
+    (tmp_path / "f.csv").write_bytes(text.encode())
+    assert is_conceptnet_dump(str(tmp_path / "f.csv")) == is_dump
+
+
 NODES = st.lists(st.text("aé\"',;#|", min_size=1, max_size=3), min_size=1, max_size=2).map(" ".join)
 ANY_FACT = st.builds(Fact, st.sampled_from(["IsA", "genre", "my rel"]), NODES, NODES)
+ANY_FACT |= (NODES | st.sampled_from(["fact", "# a", "A b. C d.", "---"])).map(Fact.of_sentence)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -140,7 +223,7 @@ ANY_FACT = st.builds(Fact, st.sampled_from(["IsA", "genre", "my rel"]), NODES, N
 def test_written_facts_are_read_back(tmp_path_factory, facts, name):
     path = tmp_path_factory.getbasetemp() / name
     write_facts(facts, path)
-    assert list(read_facts(str(path))) == facts
+    assert list(read_facts(str(path), sentences=True)) == facts
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -70,6 +70,17 @@ def test_damaged_text_is_refused_at_their_line(tmp_path, bad):
         lines_of(path)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_encodings_of_spreadsheets_are_read(tmp_path, encoding):
+    lines = ["plain"] * 30_000 + ["Zoë’s café – €5"]
+    assert lines_of(pack(tmp_path / "a.gz", {"a": "\r\n".join(lines).encode(encoding)})) == lines
+
+
+def test_cut_utf16_is_refused(tmp_path):
+    with pytest.raises(UserError, match="cannot decode"):
+        lines_of(pack(tmp_path / "a.txt", {"a": "café".encode("utf-16")[:-1]}))
+
+
 def test_a_line_at_the_limit_is_read(tmp_path):
     path = pack(tmp_path / "a.txt", {"a": b"a\n" + b"x" * MAX_LINE_CHARACTERS + b"\nb"})
     assert [*map(len, lines_of(path))] == [1, MAX_LINE_CHARACTERS, 1]

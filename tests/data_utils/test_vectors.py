@@ -95,6 +95,37 @@ def test_an_edited_file_is_read_or_refused(tmp_path_factory, start, length, inse
         assert "edited.vec" in str(error)
 
 
+def test_numberbatch_terms_are_english_words(write):
+    path = write("/c/de/hut 1.0 0\n/c/en/hut 2.0 0\n/c/fr/pain 3.0 0\n")
+    assert first_numbers(path, ["hut", "pain"], general_words=5) == [("hut", 2)]
+
+
+@pytest.mark.parametrize("words", ["## abacus house the zebu", "zebu abacus ## house people"])
+def test_a_source_in_another_order_is_ranked_by_real_frequency(write, words):
+    path = write("".join(f"{word} 1.0 0\n" for word in words.split()))
+    found = read_vectors(path, ["zebu"], dim=2, general_words=2).words
+    assert found == ["the" if "the" in words else "people", "house", "zebu"]
+
+
+def test_coverage_is_reported_and_none_is_an_error(write, notes):
+    read_vectors(write(GLOVE), ["bird", "absent"], dim=2)
+    assert "vectors for 1 of 2 words (50%)" in notes[0]
+    with pytest.raises(UserError, match=r"none of the data's 1 words.*'Paris'"):
+        read_vectors(write(GLOVE), ["absent"], dim=2, general_words=3)
+
+
+def test_a_word_that_is_not_utf8_is_skipped_and_counted(tmp_path, notes):
+    (tmp_path / "v.vec").write_bytes(b"3 2\nthe 1.0 0\nna\xc3 2.0 0\n" + "né 3.0 0".encode())
+    assert first_numbers(str(tmp_path / "v.vec"), [], general_words=9) == [("the", 1), ("né", 3)]
+    assert "skipped 1 of 3 lines" in notes[0]
+
+
+def test_the_binary_format_of_word2vec_is_named(tmp_path):
+    (tmp_path / "v.bin").write_bytes(b"1 8\nthe " + np.linspace(-1, 1, 8, dtype="f").tobytes())
+    with pytest.raises(UserError, match="word2vec's binary format"):
+        read_vectors(str(tmp_path / "v.bin"), ["the"], dim=8)
+
+
 def test_the_digest_follows_the_file(write):
     assert vectors_digest(write(GLOVE)) != vectors_digest(write(GLOVE + "more 0.5 0.5\n"))
 
