@@ -54,6 +54,8 @@ class Reader(abc.ABC):
 
     reads_per_choice: ClassVar[bool] = False
     """Whether the passage is read once for each choice, so that batches count choices."""
+    tokens_per_unit: ClassVar[int | None] = None
+    """For a large model: a training batch is cut short where it would average more tokens."""
     votes: ClassVar[bool] = False
     """Whether an ensemble takes a majority vote, or else the mean probability."""
     precision: ClassVar[str] = "float32"
@@ -100,8 +102,15 @@ class Reader(abc.ABC):
         return []
 
     def stores(self, variable: "keras.Variable") -> bool:
-        """False for a weight that `build_model` loads from elsewhere, which runs then leave out."""
+        """False for a weight that `load_unstored` fills, which runs then leave out."""
         return True
+
+    def load_unstored(self, config: Any, vocabulary: Any, model: "keras.Model", fix: bool) -> bool:
+        """Fills the weights that runs leave out. Returns whether the model is now fixed.
+
+        With `fix`, the stored weights are in place, and may be folded into the others for speed.
+        """
+        return False
 
     def calibrate(self, model: "keras.Model", scores: np.ndarray, correct: np.ndarray) -> None:
         """May set non-trainable weights from dev's `[questions, choices]` scores and labels."""

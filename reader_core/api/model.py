@@ -14,7 +14,7 @@ from reader_core.inference.predictor import QuestionLike
 from reader_core.inference.run_predictor import RunPredictor
 from reader_core.runs.folder import RunFolder
 from reader_core.runs.knowledge import index_facts
-from reader_core.runs.opening import Trained
+from reader_core.runs.opening import Trained, unfixed
 from reader_core.runs.weights import stored_weights, values_of
 from reader_core.text.featurizer import Features
 from reader_core.training.batching import Batches
@@ -25,6 +25,8 @@ class Model(RunPredictor):
     @property
     def keras_model(self) -> keras.Model:
         """The Functional model. `predict` and `save` follow changes to its weights."""
+        if self._only_run.is_fixed:
+            self.use_runs([unfixed(self.reader, self._only_run, self.precision)])
         return self._only_run.model
 
     def dataset(

@@ -32,9 +32,16 @@ class RunPredictor(Predictor):
         if len({run.featurizer.annotates for run in runs}) > 1:
             raise UserError("these runs annotate text differently; choose one way with --annotator")
         super().__init__(reader)
-        self.runs = runs
         self.precision = resolve_precision(precision or reader.precision)
-        self._answering = Answering(reader, runs, runs[0].featurizer.annotates, PREDICTION_FACTS)
+        self.use_runs(runs)
+
+    def use_runs(self, runs: Sequence[Trained]) -> None:
+        """Answers with these from now on, and forgets the graphs that were traced for others."""
+        self.runs = runs
+        annotates = runs[0].featurizer.annotates
+        self._answering = Answering(self.reader, runs, annotates, PREDICTION_FACTS)
+        for graph in ("answer", "_answer_one", "_explainer"):
+            vars(self).pop(graph, None)
 
     def run(self, questions: Sequence[Question]) -> Outputs:
         texts = self.runs[0].featurizer.texts(questions)

@@ -19,7 +19,7 @@ def bundle(reader: Reader, path: Path, output: Path, fineness: int) -> None:
     """Copies a run without its facts and training state, and with its weights rounded."""
     source, target = RunFolder(reader, path), RunFolder(reader, output)
     target.check_free()
-    (run,) = open_runs(reader, [path], reader.options_type(facts="none"))
+    (run,) = open_runs(reader, [path], reader.options_type(facts="none"), stored_only=True)
     embedded = variable_ids(reader.embeddings(run.config, run.vocabulary, run.model))
     tables = {name for name, w in stored_weights(reader, run.model).items() if id(w) in embedded}
 

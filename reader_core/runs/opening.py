@@ -14,7 +14,7 @@ from reader_core.reader import Reader
 from reader_core.runs.arrays import load_arrays
 from reader_core.runs.folder import RunFolder
 from reader_core.runs.knowledge import index_files, prediction_facts, report_unknown_relations
-from reader_core.runs.weights import assign_all, from_format_1, stored_weights
+from reader_core.runs.weights import assign_all, from_format_1, stored_weights, values_of
 from reader_core.runtime import resolve_precision
 from reader_core.text.facts import FactIndex
 from reader_core.text.featurizer import Featurizer
@@ -27,10 +27,17 @@ class Trained(NamedTuple):
     facts: FactIndex
     featurizer: Featurizer
     model: keras.Model
+    is_fixed: bool = False
+    """Whether the model would not follow a change to its weights: see `Reader.load_unstored`."""
 
 
-def open_runs(reader: Reader, paths: Sequence[Path], options: ModelOptions) -> list[Trained]:
-    """Each run's best model. Runs with the same tables and settings share one featurizer."""
+def open_runs(
+    reader: Reader, paths: Sequence[Path], options: ModelOptions, stored_only: bool = False
+) -> list[Trained]:
+    """Each run's best model. Runs with the same tables and settings share one featurizer.
+
+    With `stored_only`, weights that runs leave out are not loaded, so the models cannot answer.
+    """
     overrides = {name: value for name, value in _own_values(options, ModelOptions) if value}
     shared: dict[object, tuple[Vocabulary, FactIndex, Featurizer]] = {}
     runs = []
@@ -49,8 +56,18 @@ def open_runs(reader: Reader, paths: Sequence[Path], options: ModelOptions) -> l
             model = reader.build_model(config, shared[key][0])
         weights = from_format_1(load_arrays(folder.frozen_file) | load_arrays(folder.best_file))
         assign_all(stored_weights(reader, model), weights, path)
-        runs.append(Trained(config, *shared[key], model))
+        is_fixed = not stored_only and reader.load_unstored(config, shared[key][0], model, fix=True)
+        runs.append(Trained(config, *shared[key], model, is_fixed))
     return runs
+
+
+def unfixed(reader: Reader, run: Trained, precision: str) -> Trained:
+    """The run with a new model, which has the same weights and can learn."""
+    with executing(precision=precision):
+        model = reader.build_model(run.config, run.vocabulary)
+    reader.load_unstored(run.config, run.vocabulary, model, fix=False)
+    assign_all(stored_weights(reader, model), values_of(stored_weights(reader, run.model)), "")
+    return run._replace(model=model, is_fixed=False)
 
 
 def open_tables(

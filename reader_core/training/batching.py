@@ -15,12 +15,12 @@ _EVALUATION_BATCH = 64
 class BatchPlan:
     """Which examples make up each batch. A step's batch depends only on the seed and the step."""
 
-    def __init__(self, lengths: np.ndarray, units: np.ndarray, batch_size: int) -> None:
+    def __init__(
+        self, lengths: np.ndarray, units: np.ndarray, batch_size: int, tokens: int = TOKENS_PER_UNIT
+    ) -> None:
         self._lengths = lengths.astype(np.float32)
         order = np.argsort(lengths, kind="stable")
-        self._cuts = cut_batches(
-            lengths[order].tolist(), units[order].tolist(), batch_size, TOKENS_PER_UNIT
-        )
+        self._cuts = cut_batches(lengths[order].tolist(), units[order].tolist(), batch_size, tokens)
 
     def __len__(self) -> int:
         return len(self._cuts) - 1
@@ -51,13 +51,15 @@ class Batches:
     def __init__(self, reader: Reader, featurizer: Featurizer, examples: Examples) -> None:
         self._featurizer = featurizer
         self._examples = examples
+        self._tokens = reader.tokens_per_unit or TOKENS_PER_UNIT
         self._units = examples.choice_counts if reader.reads_per_choice else np.ones(len(examples))
 
     def __len__(self) -> int:
         return len(self._examples)
 
     def plan(self, batch_size: int) -> BatchPlan:
-        return BatchPlan(self._examples.passage_lengths, self._units.astype(int), batch_size)
+        lengths = self._examples.passage_lengths
+        return BatchPlan(lengths, self._units.astype(int), batch_size, self._tokens)
 
     def for_training(self, config: TrainingConfig, first_step: int) -> tf.data.Dataset:
         def make(step: tf.Tensor, indices: tf.Tensor) -> Features:

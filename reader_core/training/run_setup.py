@@ -66,6 +66,7 @@ def set_up_run(
     keras.utils.set_random_seed(config.seed)
     with strategy.scope(), executing(precision=resolve_precision(config.precision)):
         model = reader.build_model(config, vocabulary)
+    reader.load_unstored(config, vocabulary, model, fix=False)
     embeddings = reader.embeddings(config, vocabulary, model)
     steps = Steps(reader, config, model, embeddings, strategy, splits["train_file"])
     if not resumes:
@@ -89,7 +90,7 @@ def _open_parent(reader: Reader, config: TrainingConfig) -> Trained | None:
     paths = model_paths(reader, config.init_from)
     if len(paths) > 1:
         raise UserError("--init_from takes one run folder")
-    return open_runs(reader, paths, reader.options_type(facts="none"))[0]
+    return open_runs(reader, paths, reader.options_type(facts="none"), stored_only=True)[0]
 
 
 def _initialise(
