@@ -1,0 +1,7 @@
+"""`python -m openbook_tf.evaluate`; see `--help`."""
+
+from openbook_tf.reader import READER
+from reader_core.cli import commands
+
+if __name__ == "__main__":
+    commands.evaluate(READER)

@@ -1,0 +1,1 @@
+"""T5 (Raffel et al., 2020) in Keras, as far as scoring given answers needs it."""
