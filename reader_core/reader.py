@@ -76,6 +76,11 @@ class Reader(abc.ABC):
     def bundled_model(self) -> Path:
         return Path(str(importlib.resources.files(self.name))) / "bundled"
 
+    @property
+    def examples_file(self) -> Path:
+        """The questions that the page opens with. It need not exist."""
+        return self.bundled_model.with_name("examples.json")
+
     def own_facts_refusal(self) -> str:
         return f"{self.name} cannot take a question's own facts; give it triples with --facts"
 
