@@ -1,5 +1,4 @@
 import dataclasses
-import shutil
 
 import matplotlib
 import matplotlib.image
@@ -8,23 +7,17 @@ import pytest
 from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.explaining.explanation import (
-    Explanation,
     FactEvidence,
     Matrix,
     WeightedText,
     leading_choices,
 )
 from reader_core.explaining.report import render_report
+from reader_core.explaining.viewable import ViewableExplanation
+from tests.browser import chromium
 
+SENTENCE = "A bird that is asleep keeps its head warm by hiding it under one of its wings."
 MARKUP = "</script><!--<b id=\"leak\">&amp; {{7}} $\\frac{$ 'x'"
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 def explained(id="q", answer=0, without=0, gold=0, word="bird"):
@@ -38,7 +31,7 @@ def explained(id="q", answer=0, without=0, gold=0, word="bird"):
         FactEvidence("PartOf", "feather", "wing", 0.3, -0.05),
         *(FactEvidence("IsA", f"thing {number}", "thing", 0.01, None) for number in range(10)),
     ]
-    return Explanation(
+    return ViewableExplanation(
         id,
         Question("unused", f"The {word} hid its XXXXX.", (word, "wing"), gold),
         answer,
@@ -66,6 +59,15 @@ def oversized():
     )
 
 
+def from_sentences():
+    return dataclasses.replace(
+        explained(),
+        passage=WeightedText("", [], [], frozenset()),
+        facts=[FactEvidence("", SENTENCE, "", 0.5, 0.25, True)] * 2,
+        matrices=[],
+    )
+
+
 OUTCOMES = [
     explained("kept"),
     explained("fixed-1", without=1),
@@ -78,11 +80,8 @@ OUTCOMES = [
 
 @pytest.fixture(scope="module")
 def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -158,9 +157,38 @@ def test_unlabelled_questions_get_no_accuracy(show):
     assert page.get_by_role("radio").count() == 2
 
 
+def test_confidence_sorts_the_list_and_marks_answers_for_review(show):
+    explanations = [
+        dataclasses.replace(
+            explained(str(percent)), probabilities=[percent / 100, 1 - percent / 100]
+        )
+        for percent in (65, 99, 51)
+    ]
+    page = show(render_report(explanations, min_confidence=0.7))
+    assert page.locator(".confidence").all_text_contents() == ["65% sure", "99% sure", "51% sure"]
+    page.get_by_label("Order").select_option("Most sure first")
+    assert listed(page) == ["99", "65", "51"]
+    page.get_by_label("Order").select_option("Least sure first")
+    page.get_by_label("To review 2").check()
+    assert listed(page) == ["51", "65"]
+    assert page.locator(".badge.doubtful").count() == 2
+
+
+@pytest.mark.parametrize("answered", [1, 2])
+def test_rows_with_no_answer_are_listed(show, answered):
+    page = show(render_report(OUTCOMES[:answered], ["quiz.csv:3: no choices", MARKUP]))
+    assert page.locator("#unanswered li").all_text_contents() == ["quiz.csv:3: no choices", MARKUP]
+
+
+def test_sentences_and_a_missing_passage(show):
+    page = show(render_report([from_sentences()]))
+    assert page.locator(".facts tbody th").first.text_content() == SENTENCE
+    assert page.locator(".relation, .passage").count() == 0
+
+
 def test_keyboard_reaches_filters_and_evidence(show):
     page = show(render_report(OUTCOMES))
-    for key in ("Tab", "ArrowRight", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "ArrowRight", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     assert page.locator(".verdict").text_content() == OUTCOMES[3].verdict
 
@@ -223,9 +251,10 @@ def test_save_html_writes_the_report(tmp_path):
     [
         explained(word=MARKUP),
         dataclasses.replace(explained(gold=None), facts=[], matrices=[]),
+        from_sentences(),
         oversized(),
     ],
-    ids=["markup", "bare", "oversized"],
+    ids=["markup", "bare", "sentences", "oversized"],
 )
 def test_figure_fits_a_page(explanation, tmp_path):
     with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight"}):

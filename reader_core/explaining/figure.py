@@ -159,10 +159,12 @@ class _Panels:
         sheet.text(attention_end, y, "Attention", _SMALL, "muted", ha="right")
         sheet.text(end, y, "Effect", _SMALL, "muted", ha="right")
         full = max(report_style.SMALLEST_FULL_EFFECT, *(abs(fact.effect or 0) for fact in facts))
+        overhang = 0.0
         for fact in facts:
-            y += _ROW
-            name = shorten(f"{fact.subject} {fact.relation} {fact.object}".strip(), 132, 6.5)
-            sheet.text(x, y, name, 6.5)
+            lines = wrap(f"{fact.subject} {fact.relation} {fact.object}".strip(), 132, 3, 6.5)
+            y += _ROW + overhang
+            overhang = (len(lines) - 1) * LEADING * 6.5
+            sheet.paragraph(x, y - LEADING * 6.5 / 2, lines, 6.5)
             sheet.text(attention_end, y, f"{fact.attention:.1%}", _SMALL, ha="right")
             sheet.box(axis - 0.2, y, 0.4, _ROW, "baseline")
             if fact.effect is None:
@@ -172,7 +174,7 @@ class _Panels:
             sheet.box(axis, y, reach * fact.effect / full, 5, colour)
             points = f"{100 * fact.effect:+z.2f}".replace("-", "−").replace("+0.00", "0.00")
             sheet.text(end, y, "◆" * fact.decisive + points, _SMALL, ha="right")
-        return y + _ROW / 2
+        return y + overhang + _ROW / 2
 
     def _matrix(self, x: float, y: float, matrix: Matrix) -> float:
         sheet = self._sheet

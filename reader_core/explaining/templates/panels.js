@@ -2,13 +2,15 @@
 
 const FIRST_FACTS = 8;
 
-const readJson = (id) => JSON.parse(document.getElementById(id).textContent);
-const shared = readJson("shared");
+const shared = {{ {
+  "choicesTitle": style.CHOICES_TITLE,
+  "factsTitle": style.FACTS_TITLE,
+  "factsCaption": style.FACTS_CAPTION,
+  "decisiveCaption": style.DECISIVE_CAPTION,
+  "smallestFullEffect": style.SMALLEST_FULL_EFFECT,
+} | tojson }};
 
-function unpackJson(id) {
-  const bytes = Uint8Array.from(atob(document.getElementById(id).textContent), (c) => c.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-}
+const byId = (id) => document.getElementById(id);
 
 function element(tag, attributes, ...children) {
   const node = document.createElement(tag);
@@ -40,6 +42,7 @@ function table(headers, body) {
 }
 
 function passagePanel({ passage, passageCaption }) {
+  if (!passage.some(Boolean)) return null;
   const top = largest(passage.filter(Array.isArray).map((run) => run[1]), 1e-9);
   const runs = passage.map((run) => {
     if (!Array.isArray(run)) return run;
@@ -52,10 +55,11 @@ function passagePanel({ passage, passageCaption }) {
     return element("span", attributes, token, label && element("small", {}, label));
   });
   const text = scroller("Passage", element("p", {}, runs));
-  return panel("passage", "Passage", caption(passageCaption), text);
+  return panel("passage", "Passage", passageCaption && caption(passageCaption), text);
 }
 
 function choicesPanel({ choices, answer, gold, withFacts, withoutFacts, facts }) {
+  const compared = facts.length && withoutFacts;
   const meter = (kind, value) =>
     span(`meter ${kind}`, span("unseen", `${kind} facts`), span("track", bar(kind, value)), percent(value));
   const order = [...choices.keys()].sort((a, b) => withFacts[b] - withFacts[a]);
@@ -70,11 +74,11 @@ function choicesPanel({ choices, answer, gold, withFacts, withoutFacts, facts })
         index === answer && span("badge", "chosen"),
         index === gold && span("badge right", "✓ right"),
       ),
-      span("meters", meter("with", withFacts[index]), facts.length && meter("without", withoutFacts[index])),
+      span("meters", meter("with", withFacts[index]), compared && meter("without", withoutFacts[index])),
     ),
   );
   const list = element("ul", {}, rows);
-  if (!facts.length) return panel("choices", "Answer", list);
+  if (!compared) return panel("choices", "Answer", list);
   const key = (kind) => span("key", element("i", { class: `bar ${kind}` }), `${kind} facts`);
   return panel("choices", shared.choicesTitle, caption(key("with"), key("without")), list);
 }
@@ -94,7 +98,7 @@ function factsPanel({ facts }) {
     element(
       "tr",
       {},
-      header("row", subject, " ", span("relation", relation), " ", object, note && span("note", note)),
+      header("row", subject, relation && [" ", span("relation", relation), " ", object], note && span("note", note)),
       element("td", {}, percent(attention)),
       effectCell(effect, decisive, full),
     ),
@@ -138,20 +142,26 @@ function fitMatrices(root) {
   }
 }
 
-async function drawEvidence(parent, index) {
-  const details = await unpackJson(`details-${index}`);
+addEventListener("resize", () => fitMatrices(document));
+
+// Once panels are in the document and so have a size.
+function settlePanels(parent) {
+  fitMatrices(parent);
+  const passage = parent.querySelector(".passage .scroller");
+  if (passage) passage.scrollTop = (passage.querySelector(".top")?.offsetTop ?? 0) - passage.clientHeight / 2;
+}
+
+function drawEvidence(parent, details) {
   parent.append(
     element(
       "div",
       { class: "evidence" },
-      element("p", { class: "verdict" }, details.verdict),
+      details.verdict && element("p", { class: "verdict" }, details.verdict),
       passagePanel(details),
       choicesPanel(details),
       factsPanel(details),
       details.matrices.map(matrixPanel),
     ),
   );
-  fitMatrices(parent);
-  const passage = parent.querySelector(".passage .scroller");
-  passage.scrollTop = (passage.querySelector(".top")?.offsetTop ?? 0) - passage.clientHeight / 2;
+  settlePanels(parent);
 }
