@@ -28,8 +28,8 @@ class Limits:
     """A sheet whose progress nobody has asked for in this time is stopped."""
 
     fact_models: int = 3
-    kept_characters: int = 150_000_000
-    """For uploads, and again for answered sheets. Those used least lately go first."""
+    kept_bytes: int = 150_000_000
+    """Roughly, for each of questions, facts and answered sheets. The least used go first."""
     kept_seconds: float = 12 * 3600.0
 
 

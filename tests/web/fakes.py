@@ -4,6 +4,7 @@ import contextlib
 import re
 import threading
 import time
+from pathlib import Path
 
 import requests
 
@@ -18,7 +19,8 @@ from reader_core.web.server import address_of, http_server, listen
 
 
 class TripleReader(Reader):
-    name = "knreader_tf"
+    name = "fake"
+    examples_file = Path(__file__).with_name("examples.json")
 
     def featurizer_type(self):
         raise NotImplementedError
