@@ -56,6 +56,8 @@ class Reader(abc.ABC):
     """Whether the passage is read once for each choice, so that batches count choices."""
     tokens_per_unit: ClassVar[int | None] = None
     """For a large model: a training batch is cut short where it would average more tokens."""
+    parallel_ops: ClassVar[int] = 2
+    """How many large ops share the cores at a time, such as a recurrent layer's two directions."""
     votes: ClassVar[bool] = False
     """Whether an ensemble takes a majority vote, or else the mean probability."""
     precision: ClassVar[str] = "float32"

@@ -12,10 +12,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 
-def start_tensorflow(threads: int = 0) -> None:
+def start_tensorflow(threads: int = 0, parallel_ops: int = 2) -> None:
     """Imports TensorFlow and sizes its thread pools, unless the caller's program has already.
 
-    A given number of threads also limits NumPy.
+    Each op gets the threads divided by `parallel_ops`. A given number also limits NumPy.
     """
     with _silenced_stderr():
         import tensorflow as tf
@@ -27,8 +27,7 @@ def start_tensorflow(threads: int = 0) -> None:
         threads = threads or usable_cores()
         if not tf.config.threading.get_inter_op_parallelism_threads():
             with contextlib.suppress(RuntimeError):
-                # A layer's two directions run side by side, so each op gets half of the cores.
-                tf.config.threading.set_intra_op_parallelism_threads(max(threads // 2, 1))
+                tf.config.threading.set_intra_op_parallelism_threads(max(threads // parallel_ops, 1))
                 tf.config.threading.set_inter_op_parallelism_threads(threads)
         for gpu in tf.config.list_physical_devices("GPU"):
             with contextlib.suppress(RuntimeError):

@@ -68,7 +68,7 @@ def load(reader: Reader, options: ModelOptions) -> Predictor:
         _refuse_changes(options, "a server")
         return ServerPredictor(reader, options.model, options.timeout)
     paths = model_paths(reader, options.model)
-    start_tensorflow(options.threads)
+    start_tensorflow(options.threads, reader.parallel_ops)
     if exports := list(filter(None, map(find_export, paths))):
         from reader_core.inference.export_predictor import ExportPredictor
 
@@ -83,7 +83,7 @@ def load(reader: Reader, options: ModelOptions) -> Predictor:
 
 
 def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
-    start_tensorflow(config.threads)
+    start_tensorflow(config.threads, reader.parallel_ops)
     from reader_core.training import trainer
 
     return trainer.train(reader, config)
@@ -93,7 +93,7 @@ def export(reader: Reader, options: ModelOptions, export_dir: str | Path) -> Pat
     if options.precision == "bfloat16":
         raise UserError("an export is float32, which every server can run; leave out --precision")
     paths = model_paths(reader, options.model)
-    start_tensorflow(options.threads)
+    start_tensorflow(options.threads, reader.parallel_ops)
     from reader_core.inference.export import write_export
     from reader_core.runs.opening import open_runs
 
