@@ -18,6 +18,7 @@ class OpenBookReader(Reader):
     options_type = Options
     sample_flagfile = "flags/openbook/sample.cfg"
     tokens_per_unit = 384
+    parallel_ops = 1
     precision = "auto"
     takes_sentences = True
 

@@ -79,7 +79,7 @@ def test_blanks_and_unknown_characters_are_respelled(encode, given, read):
     ("question", "fault"),
     [
         (Question("", "Which?", ("猫", "狗")), "two choices differ only in characters"),
-        (Question("", "Где ключ?", ("mat", "pot")), "it reads English"),
+        (Question("", "Где ключ?", ("mat", "pot")), "knows none of these words"),
         (Question("", "Which?", ("pot", "\u200b")), "a choice is empty"),
         (Question("", " ", ("pot",)), "the question is empty"),
         (Question("a " * 20_001, "Which?", ("pot",)), "the passage is over the limit"),
@@ -104,8 +104,8 @@ def test_the_best_of_many_facts_follow_a_questions_own(encode):
     sentences = ["A mat is red.", "The key is old.", "The key is in the pot."]
     facts = [*FILLERS, *map(Fact.of_sentence, sentences)]
     question = dataclasses.replace(KEY, facts=("Birds sing.",))
-    assert encode(question, facts)["facts"].tolist() == [24, 23, 21, NO_FACT]
-    assert encode(question, facts, left_out=23)["facts"].tolist() == [24, 21, NO_FACT]
+    assert encode(question, facts)["facts"].tolist() == [24, 23, 22, NO_FACT]
+    assert encode(question, facts, left_out=23)["facts"].tolist() == [24, 22, NO_FACT]
     assert "Facts" not in encode(question, facts, left_out=ALL_FACTS)["text"]
 
 

@@ -87,7 +87,7 @@ def test_explain_measures_each_fact_and_marks_what_was_read(model):
 def test_predict_follows_keras_fit(run, model):
     tuned = openbook_tf.load(run, precision="float32")
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    tuned.keras_model.compile(keras.optimizers.Adam(0.02), {"scores": loss}, run_eagerly=True)
+    tuned.keras_model.compile(keras.optimizers.Adam(0.02), {"scores": loss})
     batches = tuned.dataset(QUESTIONS, shuffle=False)
 
     def right_probabilities():
@@ -99,7 +99,7 @@ def test_predict_follows_keras_fit(run, model):
 
     before = right_probabilities()
     assert sorted(before) == pytest.approx(predicted(model), abs=1e-5)
-    tuned.keras_model.fit(batches, epochs=5, verbose=0)
+    tuned.keras_model.fit(batches, epochs=5, shuffle=False, verbose=0)
     assert right_probabilities().prod() > before.prod()
     assert sorted(right_probabilities()) == pytest.approx(predicted(tuned), abs=1e-5)
 
