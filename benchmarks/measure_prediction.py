@@ -19,20 +19,20 @@ from knreader_tf.config import CBT_CANDIDATES
 from knreader_tf.featurizer import parse
 from knreader_tf.retrieval import Retriever
 from reader_core.api import functions as api
-from reader_core.runs.arrays import load_arrays
-from reader_core.text import tokenizer
-from reader_core.text.featurizer import NO_FACT, Features
-from reader_core.text.facts import fact_arrays
-from reader_core.text.texts import TEXTS_SPEC, Texts, texts_of
-from reader_core.layers.ops import run_model
 from reader_core.inference.predictor import Predictor
-from reader_core.runs.folder import RunFolder
 from reader_core.inference.run_predictor import RunPredictor
+from reader_core.layers.ops import run_model
+from reader_core.runs.arrays import load_arrays
+from reader_core.runs.folder import RunFolder
+from reader_core.runs.weights import named_weights, values_of
+from reader_core.text import tokenizer
+from reader_core.text.facts import fact_arrays
+from reader_core.text.featurizer import NO_FACT, Features
+from reader_core.text.texts import TEXTS_SPEC, Texts, texts_of
 from reader_core.training.batching import chunks_by_length
 from reader_core.training.examples import Examples, encode_examples
 from reader_core.training.preparation import swapped_facts
 from reader_core.training.steps import Batches
-from reader_core.runs.weights import named_weights, values_of
 
 _WARM_UP_QUESTIONS = 128
 

@@ -12,13 +12,13 @@ from benchmarks.runs import Run, write_questions
 from benchmarks.timing import Figures
 from benchmarks.workload import Workload
 from reader_core.api import functions as api
-from reader_core.runs.arrays import load_arrays
 from reader_core.config import TrainingConfig
+from reader_core.runs.arrays import load_arrays
 from reader_core.runs.folder import RunFolder
+from reader_core.runs.weights import values_of
 from reader_core.runtime import resolve_precision
 from reader_core.training import run_setup
 from reader_core.training.distribution import choose_strategy
-from reader_core.runs.weights import values_of
 
 _SURVEYED_STEPS = 64
 

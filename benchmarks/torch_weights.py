@@ -7,8 +7,8 @@ import torch
 
 from benchmarks.torch_models import FIRST_WORD, KnowledgeableReader, TorchReader, TriAN
 from knreader_tf.config import Config as KnReaderConfig
-from reader_core.runs.arrays import Arrays
 from reader_core.config import TrainingConfig
+from reader_core.runs.arrays import Arrays
 from trian_tf.config import Config as TriANConfig
 
 Layers = dict[str, list[np.ndarray]]

@@ -4,8 +4,8 @@ import pickle
 from pathlib import Path
 from typing import NamedTuple
 
-from reader_core.runs.arrays import Arrays
 from reader_core.config import TrainingConfig
+from reader_core.runs.arrays import Arrays
 
 
 class Workload(NamedTuple):

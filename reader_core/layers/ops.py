@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from reader_core.layers.execution import product_dtype
+from reader_core.layers.execution import execution, product_dtype
 
 MASKED = -1e30
 """A score that softmax turns into exactly 0. Finite, so that no output is ever NaN."""
@@ -44,6 +44,8 @@ def softmax_losses(scores: tf.Tensor, correct: tf.Tensor) -> tf.Tensor:
 
 def take_rows(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """`tf.gather`, with a dense gradient in which repeated rows are summed."""
+    if not execution().needs_gradients:
+        return tf.gather(table, rows)
 
     @tf.custom_gradient
     def take(values: tf.Tensor) -> tuple[tf.Tensor, Any]:
