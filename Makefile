@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install serve demo test lint
 
 install: $(INSTALLED)
 
@@ -10,6 +10,9 @@ $(INSTALLED): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
+
+serve: $(INSTALLED)
+	$(BIN)/python -m openbook_tf.serve
 
 demo: $(INSTALLED)
 	$(BIN)/python -m knreader_tf.predict --input=examples/cloze.jsonl --facts=examples/facts.csv

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from command_line.errors import UserError
 from reader_core.inference.predictor import Predictor
 from reader_core.web.access import Access, AccessMiddleware
-from reader_core.web.ask_route import ask_route
+from reader_core.web.ask_route import ask_route, warm_opening_example
 from reader_core.web.batching import Batcher
 from reader_core.web.limits import Limits, Refusal
 from reader_core.web.messages import Bodies, refusal_reply
@@ -27,6 +27,7 @@ def build_app(model: Predictor, access: Access, limits: Limits) -> Starlette:
     bodies, model_worker = Bodies(limits), Worker(limits.waiting_tasks)
     batcher = Batcher(model, model_worker, limits.waiting_questions)
     models = Models(model, limits.fact_models)
+    warm_opening_example(models)
     files = page_routes(models, limits)
     return Starlette(
         routes=[

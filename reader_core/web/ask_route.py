@@ -1,5 +1,6 @@
 """Answers one question that was typed into the page."""
 
+import contextlib
 import dataclasses
 import re
 import reprlib
@@ -12,11 +13,12 @@ from starlette.routing import Route
 
 from command_line.errors import UserError
 from data_utils.formats.fact_fields import RELATIONS
-from data_utils.records import Fact
+from data_utils.records import Fact, Question
+from reader_core.web.examples import read_examples
 from reader_core.web.limits import Limits, Refusal
 from reader_core.web.messages import Bodies, json_object, json_reply
 from reader_core.web.models import Knowledge, Models
-from reader_core.web.typed import typed_facts, typed_question
+from reader_core.web.typed import read_triple, typed_facts, typed_question
 from reader_core.web.worker import Worker
 
 _FIELDS = {"passage": "passage", "question": "question", "choice": "choices", "fact": "facts"}
@@ -44,6 +46,17 @@ def ask_route(models: Models, worker: Worker, bodies: Bodies, limits: Limits) ->
             return json_reply({"details": details, "notes": notes})
 
     return Route("/api/ask", ask, methods=["POST"])
+
+
+def warm_opening_example(models: Models) -> None:
+    """Its triples need a model of their own, which the first visitor would wait for."""
+    example = read_examples(models.reader)[0]
+    if models.takes_facts and not models.reader.takes_sentences:
+        question = Question(example.passage, example.question, tuple(example.choices))
+        with contextlib.suppress(UserError):  # A user's own model may not know its words.
+            models.evidence(
+                question, Knowledge(tuple(filter(None, map(read_triple, example.facts))))
+            )
 
 
 def _field_of(message: str) -> str:

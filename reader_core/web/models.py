@@ -30,6 +30,7 @@ class Models:
         self._derived: cachetools.LRUCache[Knowledge, Predictor] = cachetools.LRUCache(most_kept)
         self.takes_facts = hasattr(served, "with_facts")
         """An export's facts are fixed, and so are a remote server's."""
+        self.has_own_facts = any(len(run.facts) for run in getattr(served, "runs", ()))
         try:
             self.explains = bool(served.explain([self.reader.example]))  # This warms it up too.
         except UserError:

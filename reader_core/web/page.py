@@ -26,6 +26,7 @@ def page_routes(models: Models, limits: Limits) -> list[Route]:
             .render(
                 reader=reader,
                 takes_facts=models.takes_facts,
+                has_own_facts=models.has_own_facts,
                 relations=COMMONSENSE_RELATIONS,
                 examples=[example._asdict() for example in examples],
                 limits=limits,

@@ -43,7 +43,7 @@ def downloaded(server, sheet, **query):
 @pytest.mark.parametrize("reader", [SentenceReader(), TripleReader()])
 def test_typed_facts_decide_only_their_own_question(start, reader):
     server = start(FullModel(reader))
-    assert answer(server, facts="cup, UsedFor, tea") == "tea"
+    assert answer(server, facts="cup, UsedFor, tea") == "tea"  # The opening example's, so warm.
     assert answer(server) == "milk"
     reply = server.post(
         "/v1/models/reader:predict", json={"instances": [FORM | {"choices": "milk|tea"}]}
@@ -54,6 +54,7 @@ def test_typed_facts_decide_only_their_own_question(start, reader):
 
 def test_models_with_typed_triples_are_kept_but_few(start):
     server = start(FullModel(TripleReader(), [Fact("IsA", "tea", "tea")]), fact_models=2)
+    server.model.derived.clear()
     for thing in "abab":
         assert answer(server, facts=f"{thing}, HasA, milk") == "milk"
     assert len(server.model.derived) == 2

@@ -25,8 +25,7 @@ const ORDERS = {
 
 const thousands = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
-// Rounded down, so that an answer below a threshold never shows the threshold's figure.
-const sureness = (confidence) => `${Math.floor(100 * confidence + 1e-6)}% sure`;
+const sureness = (confidence) => `${confidence < 0.995 ? Math.round(100 * confidence) : "over 99"}% sure`;
 
 function questionText({ question }) {
   const parts = question.split(/(\bX{5,}\b|_{3,})/i);

@@ -151,7 +151,7 @@ function settlePanels(parent) {
   if (passage) passage.scrollTop = (passage.querySelector(".top")?.offsetTop ?? 0) - passage.clientHeight / 2;
 }
 
-function drawEvidence(parent, details) {
+function drawEvidence(parent, details, matrices = details.matrices.map(matrixPanel)) {
   parent.append(
     element(
       "div",
@@ -160,7 +160,7 @@ function drawEvidence(parent, details) {
       passagePanel(details),
       choicesPanel(details),
       factsPanel(details),
-      details.matrices.map(matrixPanel),
+      matrices,
     ),
   );
   settlePanels(parent);

@@ -1,4 +1,4 @@
-// Calls to the server, messages beside fields, and what the browser remembers.
+// What both views use: calls to the server, messages beside fields, and the browser's memory.
 
 // A browser may forbid storage, or have no room; the page then works without it.
 function memory(storage, name) {
@@ -70,6 +70,13 @@ function showError(field, message) {
 function clearErrors(root) {
   for (const error of root.querySelectorAll(".error")) error.textContent = "";
   for (const field of root.querySelectorAll("[aria-invalid]")) field.removeAttribute("aria-invalid");
+}
+
+// The matrices are for those who know the model, so the page folds them away.
+function foldedMatrices({ matrices }) {
+  const fold = element("details", { class: "fold inside" }, element("summary", {}, "Inside the model"), matrices.map(matrixPanel));
+  fold.ontoggle = () => fitMatrices(fold);
+  return matrices.length ? fold : null;
 }
 
 function showNotes(id, notes) {

@@ -3,6 +3,7 @@ const served = {{ {
   "reader": reader.name,
   "takesSentences": reader.takes_sentences,
   "takesFacts": reader.takes_sentences or takes_facts,
+  "hasOwnFacts": has_own_facts,
   "uploadBytes": limits.upload_bytes,
   "examples": examples,
 } | tojson }};

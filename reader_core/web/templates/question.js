@@ -129,10 +129,7 @@ function showAnswer(form, details) {
       withoutFactsText(details),
     ),
   );
-  const matrices = details.matrices.map(matrixPanel);
-  const fold = element("details", { class: "fold" }, element("summary", {}, "Inside the model"), matrices);
-  fold.ontoggle = () => fitMatrices(fold);
-  const panels = [choicesPanel(details), factsPanel(details), passagePanel(details), matrices.length && fold];
+  const panels = [choicesPanel(details), factsPanel(details), passagePanel(details), foldedMatrices(details)];
   byId("result-panels").replaceChildren(element("div", { class: "evidence" }, panels));
   settlePanels(byId("result-panels"));
 }

@@ -23,7 +23,7 @@ function changeSheet(changes) {
     byId(`${kind}-remove`).hidden = !upload && !chosenFiles[kind];
     showNotes(`${kind}-file-notes`, upload?.notes ?? []);
   }
-  byId("keep-own-field").hidden = !sheet.facts;
+  byId("keep-own-field").hidden = !(sheet.facts && served.hasOwnFacts);
   byId("start").disabled = Object.values(sending).some(Boolean);
 }
 
@@ -148,7 +148,7 @@ function drawAnswers(rows, updateList) {
     tile("Answered", thousands(entries.length), ""),
     marked && tile("Right", `${Math.round((100 * right) / marked)}%`, `${thousands(right)} of ${thousands(marked)}`),
     tile("To review", thousands(count("doubtful")), `less than ${sheet.threshold}% sure`),
-    errors.length && tile("No answer", thousands(errors.length), "listed at the end"),
+    errors.length && tile("No answer", thousands(errors.length), "listed below the answers"),
   ];
   byId("summary").replaceChildren(...tiles.filter(Boolean));
   byId("threshold-field").hidden = byId("sheet-list").hidden = !entries.length;
@@ -162,7 +162,8 @@ async function openRow(key, item, row) {
   item.querySelector(".waiting")?.remove();
   const waiting = item.appendChild(element("p", { class: "waiting caption" }, "Weighing the evidence…"));
   try {
-    drawEvidence(item, await callJson(`sheets/${key}/evidence/${row}`));
+    const details = await callJson(`sheets/${key}/evidence/${row}`);
+    drawEvidence(item, details, foldedMatrices(details));
     waiting.remove();
   } catch (error) {
     waiting.className = "waiting error";
