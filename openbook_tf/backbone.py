@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,8 +66,7 @@ class Backbone:
         """Of the tokeniser and the weights, wherever they are kept."""
         whole = hashlib.sha256()
         for path in (self.folder / _TOKENIZER, *self._weight_files()):
-            with path.open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
+            whole.update(_sha256(path))
         return whole.hexdigest()
 
     def check_digest(self, trained_on: str) -> None:
@@ -108,6 +108,15 @@ def find_backbone(name: str) -> Backbone:
     if missing := _missing_files(folder):
         raise UserError(f"--backbone={name} has no {missing[0]}; it needs {_FILE_NAMES}")
     return Backbone(folder.absolute())
+
+
+def _sha256(path: Path) -> bytes:
+    # The hub's cache names a large file by this hash, which spares every start a second of reading.
+    stored = path.resolve()
+    if stored.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", stored.name):
+        return bytes.fromhex(stored.name)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _missing_files(folder: Path) -> list[str]:

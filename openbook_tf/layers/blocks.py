@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from openbook_tf.backbone import Architecture
-from openbook_tf.layers.packing import Packing
+from openbook_tf.layers.packing import HeadPacking
 from reader_core.layers.base import Layer
 from reader_core.layers.execution import product_dtype
 from reader_core.layers.ops import MASKED
@@ -121,14 +121,14 @@ class SelfAttention(Attention):
     bias: `[heads, batch, length, length]`, for the sequences that `packing` describes.
     """
 
-    def call(self, x: tf.Tensor, packing: Packing, bias: tf.Tensor) -> tf.Tensor:
+    def call(self, x: tf.Tensor, packing: HeadPacking, bias: tf.Tensor) -> tf.Tensor:
         n = self.norm.call(x)
         q, k, v = (
-            packing.unpack_heads(projection.call(n), self.head_dim)
+            packing.unpack(projection.call(n))
             for projection in (self.query, self.key, self.value)
         )
         weights = tf.nn.softmax(product(q, k, transpose_b=True) + bias)
-        return x + tf.cast(self.out.call(packing.pack_heads(product(weights, v))), x.dtype)
+        return x + tf.cast(self.out.call(packing.pack(product(weights, v))), x.dtype)
 
 
 class PositionBias(Part):

@@ -1,6 +1,6 @@
 """T5's decoder, which scores all of a question's choices in one teacher-forced pass."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -17,42 +17,54 @@ from openbook_tf.layers.blocks import (
     hiding,
     product,
 )
-from openbook_tf.layers.packing import Packing, in_groups, lengths_of, pad_to
+from openbook_tf.layers.packing import Packing, in_groups, lengths_of, pad_to, take
 from openbook_tf.segments import END_ID, START_ID
 from reader_core.layers.base import register
-from reader_core.layers.execution import product_dtype
+from reader_core.layers.execution import execution, product_dtype
 
 _GROUP_TOKENS = 768
 _PROMPT_TOKENS_PER_TOKEN = 32
 """In a group's budget, this many of a prompt's tokens count as one of the decoder's own."""
 
 
+class Prompts(NamedTuple):
+    """The encoder's states, and how each head of each decoder token finds those of its prompt."""
+
+    states: tf.Tensor  # [batch, length, hidden_dim]
+    bias: tf.Tensor  # [batch, 1, length] hides padding
+    by_prompt: tf.Tensor  # [batch, tokens · heads] places in `[heads, rows]`
+    by_head: tf.Tensor  # [heads, rows] places in `[batch, tokens · heads]`
+
+    @classmethod
+    def of(cls, states: tf.Tensor, mask: tf.Tensor, packing: Packing, count: int) -> "Prompts":
+        heads = tf.range(count)
+        by_prompt = packing.rows[:, :, None] + heads * tf.size(packing.places)
+        return cls(
+            tf.cast(states, product_dtype()),
+            hiding(mask)[:, None],
+            tf.reshape(by_prompt, [tf.shape(states)[0], -1]),
+            packing.places * count + heads[:, None],
+        )
+
+
 class CrossAttention(Attention):
-    """x + W_out softmax(q (s W_keyᵀ)ᵀ) s W_valueᵀ, for the encoder's states s. Also the weights.
+    """x + W_out softmax(q (s W_keyᵀ)ᵀ) s W_valueᵀ, for the encoder's states s.
 
     A prompt has many more tokens than its choices, so the products are regrouped to leave s alone:
     (q W_key) sᵀ, and (weights s) W_valueᵀ.
-
-    states: `[batch, length, hidden_dim]`. bias: `[batch, 1, length]`.
-    The weights are `[batch, tokens · heads, length]`.
+    Also returns the weights, `[batch, tokens · heads, length]`.
     """
 
-    def call(
-        self, x: tf.Tensor, packing: Packing, states: tf.Tensor, bias: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def call(self, x: tf.Tensor, prompts: Prompts) -> tuple[tf.Tensor, tf.Tensor]:
         heads, width = self.num_heads, x.shape[-1]
         key, value = (
             tf.reshape(projection.kernel, [heads, self.head_dim, width])
             for projection in (self.key, self.value)
         )
         q = tf.reshape(self.query.call(self.norm.call(x)), [-1, heads, self.head_dim])
-        probes = product(tf.transpose(q, [1, 0, 2]), key)  # [heads, rows, width]
-        sources = packing.rows[:, :, None] + tf.range(heads) * tf.shape(x)[0]
-        sources = tf.reshape(sources, [tf.shape(states)[0], -1])
-        probes = tf.gather(tf.reshape(probes, [-1, width]), sources)
-        weights = tf.nn.softmax(product(probes, states, transpose_b=True) + bias)
-        read = tf.reshape(product(weights, states), [-1, width])
-        read = tf.gather(read, packing.places * heads + tf.range(heads)[:, None])
+        probes = take(product(tf.transpose(q, [1, 0, 2]), key), prompts.by_prompt, width)
+        weights = tf.nn.softmax(product(probes, prompts.states, transpose_b=True) + prompts.bias)
+        read = take(product(weights, prompts.states), prompts.by_head, width)
         values = tf.transpose(product(read, value, transpose_b=True), [1, 0, 2])
         update = self.out.call(tf.reshape(values, [-1, heads * self.head_dim]))
         return x + tf.cast(update, x.dtype), weights
@@ -88,7 +100,7 @@ class Decoder(Part):
         target_ids: tf.Tensor,
         training: bool = False,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        if training:
+        if training or execution().one_question:
             return self._decode(states, state_mask, target_ids)
         lengths, targets = lengths_of(state_mask), lengths_of(target_ids != 0)
 
@@ -126,13 +138,14 @@ class Decoder(Part):
 
         packing = Packing.of(is_input)
         bias = self.position_bias.call(positions, visible)
-        states, state_bias = tf.cast(states, product_dtype()), hiding(state_mask)[:, None]
+        heads = packing.by_head(self.architecture.num_heads)
+        prompts = Prompts.of(states, state_mask, packing, self.architecture.num_heads)
         x = tf.gather(self.embeddings, packing.pack(token_ids))
         for attention, cross_attention, feed_forward in zip(
             self.attentions, self.cross_attentions, self.feed_forwards, strict=True
         ):
-            x = attention.call(x, packing, bias)
-            x, weights = cross_attention.call(x, packing, states, state_bias)
+            x = attention.call(x, heads, bias)
+            x, weights = cross_attention.call(x, prompts)
             x = feed_forward.call(x)
         logits = tf.cast(self.vocabulary.call(self.norm.call(x)), tf.float32)
 

@@ -10,6 +10,7 @@ from openbook_tf.layers.blocks import FeedForward, Part, PositionBias, RMSNorm, 
 from openbook_tf.layers.packing import Packing, in_groups, lengths_of, pad_to
 from openbook_tf.segments import FIRST_CHOICE, PADDING, PASSAGE
 from reader_core.layers.base import register
+from reader_core.layers.execution import execution
 from reader_core.layers.indexing import distinct
 
 _GROUP_TOKENS = 4096
@@ -60,7 +61,7 @@ class Encoder(Part):
         segments: tf.Tensor,
         training: bool = False,
     ) -> tf.Tensor:
-        if training:
+        if training or execution().one_question:
             return self._encode(token_ids, positions, segments)
         lengths = lengths_of(segments != PADDING)
 
@@ -85,14 +86,16 @@ class Encoder(Part):
         shared = _packing_passages_once(token_ids, segments)
         bias = self.position_bias.call(positions, visible & ((query != PASSAGE) | (key == PASSAGE)))
         x = tf.gather(self.embeddings, shared.pack(token_ids))
+        heads = shared.by_head(self.architecture.num_heads)
         for attention, feed_forward in blocks[: self.shared_layers]:
-            x = feed_forward.call(attention.call(x, shared, bias))
+            x = feed_forward.call(attention.call(x, heads, bias))
 
         packing = Packing.of(segments != PADDING)
         bias = self.position_bias.call(positions, visible)
         x = tf.gather(x, packing.pack(shared.rows))
+        heads = packing.by_head(self.architecture.num_heads)
         for attention, feed_forward in blocks[self.shared_layers :]:
-            x = feed_forward.call(attention.call(x, packing, bias))
+            x = feed_forward.call(attention.call(x, heads, bias))
         return packing.unpack(tf.cast(self.norm.call(x), tf.float32))
 
     def compute_output_spec(self, token_ids: Any, *_: Any, **__: Any) -> keras.KerasTensor:

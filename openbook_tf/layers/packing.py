@@ -29,18 +29,29 @@ class Packing(NamedTuple):
     def unpack(self, values: tf.Tensor) -> tf.Tensor:
         return tf.gather(values, self.rows)
 
-    def unpack_heads(self, values: tf.Tensor, head_dim: int) -> tf.Tensor:
-        """`[rows, heads · head_dim]` to `[heads, batch, length, head_dim]`, in one copy."""
-        heads = values.shape[-1] // head_dim
-        sources = self.rows * heads + tf.range(heads)[:, None, None]
-        return tf.gather(tf.reshape(values, [-1, head_dim]), sources)
+    def by_head(self, count: int) -> "HeadPacking":
+        heads = tf.range(count)
+        places = self.places[:, None] + heads * tf.size(self.rows)
+        return HeadPacking(places, self.rows * count + heads[:, None, None])
 
-    def pack_heads(self, values: tf.Tensor) -> tf.Tensor:
-        """The reverse of `unpack_heads`."""
+
+class HeadPacking(NamedTuple):
+    """Between `[heads, batch, length, head_dim]` and `[rows, heads · head_dim]`, in one copy."""
+
+    places: tf.Tensor  # [rows, heads]
+    rows: tf.Tensor  # [heads, batch, length]
+
+    def pack(self, values: tf.Tensor) -> tf.Tensor:
         heads, _, _, head_dim = values.shape
-        sources = self.places[:, None] + tf.range(heads) * tf.size(self.rows)
-        packed = tf.gather(tf.reshape(values, [-1, head_dim]), sources)
-        return tf.reshape(packed, [-1, heads * head_dim])
+        return tf.reshape(take(values, self.places, head_dim), [-1, heads * head_dim])
+
+    def unpack(self, values: tf.Tensor) -> tf.Tensor:
+        return take(values, self.rows, values.shape[-1] // self.rows.shape[0])
+
+
+def take(values: tf.Tensor, numbers: tf.Tensor, width: int) -> tf.Tensor:
+    """Vectors by their numbers, counting through `values` in steps of `width`."""
+    return tf.gather(tf.reshape(values, [-1, width]), numbers)
 
 
 def in_groups(
