@@ -1,9 +1,8 @@
-"""Measurements of the product's answers, retrieval and growth."""
+"""Measurements of the product's answers, and of their growth."""
 
 import dataclasses
 import itertools
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import tensorflow as tf
@@ -15,42 +14,36 @@ from benchmarks.workload import Workload
 from data_utils.facts import read_facts, write_facts
 from data_utils.records import Question
 from data_utils.sample import resolve_sample
-from knreader_tf.config import CBT_CANDIDATES
-from knreader_tf.featurizer import parse
-from knreader_tf.retrieval import Retriever
-from reader_core.api import functions as api
-from reader_core.inference.predictor import Predictor
+from reader_core.api import functions
 from reader_core.inference.run_predictor import RunPredictor
-from reader_core.layers.ops import run_model
-from reader_core.runs.arrays import load_arrays
+from reader_core.layers.base import run_model
 from reader_core.runs.folder import RunFolder
-from reader_core.runs.weights import named_weights, values_of
-from reader_core.text import tokenizer
-from reader_core.text.facts import fact_arrays
-from reader_core.text.featurizer import NO_FACT, Features
-from reader_core.text.texts import TEXTS_SPEC, Texts, texts_of
-from reader_core.training.batching import chunks_by_length
+from reader_core.runs.knowledge import index_facts
+from reader_core.runs.opening import open_tables
+from reader_core.runs.weights import stored_weights, values_of
+from reader_core.text.facts import NO_FACT
+from reader_core.text.featurizer import Features
+from reader_core.text.texts import Texts, texts_spec
+from reader_core.training.batching import Batches
 from reader_core.training.examples import Examples, encode_examples
-from reader_core.training.preparation import swapped_facts
-from reader_core.training.steps import Batches
-
-_WARM_UP_QUESTIONS = 128
 
 
-def prepare(run: Run, batch_count: int, single_count: int, workload_file: str) -> None:
-    """Saves the weights, and dev batches from short to long with the product's scores."""
+def prepare(
+    run: Run, batch_count: int, single_count: int, workload_file: str, export_dir: str
+) -> None:
+    """Saves an export, the weights, and dev batches from short to long with their scores."""
     predictor = run.load()
     assert isinstance(predictor, RunPredictor)
-    config, _, featurizer, model = predictor.runs[0]
+    config, _, _, featurizer, model = predictor.runs[0]
     questions = run.dev_questions()
-    examples = Examples(featurizer, encode_examples(featurizer, questions, training=False), "")
+    examples = Examples(featurizer, encode_examples(featurizer, questions)[0])
     dataset = Batches(predictor.reader, featurizer, examples).for_evaluation()
 
     @tf.function(input_signature=[dataset.element_spec], autograph=False)
     def scored(batch: Features) -> Features:
-        return {**batch, "scores": run_model(model, batch, training=False)["scores"]}
+        return {**batch, "scores": run_model(model, batch)["scores"]}
 
-    @tf.function(input_signature=[TEXTS_SPEC], autograph=False)
+    @tf.function(input_signature=[texts_spec()], autograph=False)
     def inputs(texts: Texts) -> Features:
         encoded = featurizer.encode(texts, tf.constant([NO_FACT]), featurizer.annotates)
         return featurizer.model_inputs(encoded.features)
@@ -60,51 +53,42 @@ def prepare(run: Run, batch_count: int, single_count: int, workload_file: str) -
         values_of(inputs(featurizer.texts([question])))
         for question in timing.spread(questions, single_count)
     ]
-    Workload(config, values_of(named_weights(model)), batches, singles).save(workload_file)
+    weights = values_of(stored_weights(run.interface, model))
+    Workload(config, weights, batches, singles).save(workload_file)
+    functions.export(run.interface, run.options(), export_dir)
 
 
-def predicting(run: Run, single_count: int, seconds: float) -> Figures:
-    return _answering(run, run.load(), single_count, seconds)
+def predicting(
+    run: Run, model: str, precision: str, single_count: int, seconds: float
+) -> Iterator[Figures]:
+    """`model` is the run's folder or an export. The first figures are of the warm-up."""
+    options = run.options(precision=precision) if precision else run.interface.options_type(model)
+    predict, questions = functions.load(run.interface, options).predict, run.dev_questions()
+    singles = [[question] for question in timing.spread(questions, single_count)]
+
+    def answer_file(path: str) -> None:
+        predict(functions.read_questions(path))
+
+    for duration in itertools.chain([0.0], itertools.repeat(seconds)):
+        rate = timing.throughput(answer_file, [run.config().dev_file], len(questions), duration)
+        yield {"rate": rate, "median_ms": timing.median_ms(predict, singles, duration / 2)}
 
 
-def write_export(run: Run, options: dict[str, str], export_dir: str) -> None:
-    api.export(run.package, run.package.options_type(run.folder, **options), export_dir)  # type: ignore[arg-type]
-
-
-def export_predicting(run: Run, export_dir: str, single_count: int, seconds: float) -> Figures:
-    return _answering(run, api.load_model(run.package, export_dir), single_count, seconds)
-
-
-def export_loading(run: Run, export_dir: str) -> Figures:
-    """With TensorFlow already imported, as in a running server."""
-    question = run.dev_questions()[:1]
-    started = time.perf_counter()
-    predictor = api.load_model(run.package, export_dir)
-    loaded = time.perf_counter() - started
-    return {"seconds": loaded, "first_answer": timing.timed(predictor.predict, question)}
-
-
-def retrieval(run: Run, seconds: float) -> Figures:
-    """From the dev questions' text to their facts' numbers."""
-    config, folder = run.config(), RunFolder(run.package, run.folder)
-    options = run.package.options_type(facts=config.facts, knowledge_source="all")
-    assets = load_arrays(folder.vocabulary_file)
-    knowledge = swapped_facts(run.package.reader(), config, assets, {}, options)
-    retriever = Retriever(knowledge, config.num_facts // CBT_CANDIDATES)
-
-    @tf.function(input_signature=[TEXTS_SPEC], autograph=False)
-    def retrieve(texts: Texts) -> tf.Tensor:
-        parsed = parse(texts)
-        words = tokenizer.lower(parsed.spellings)
-        return retriever(words, parsed.story, parsed.question, parsed.choices)
-
+def agreement(run: Run) -> float:
+    """Of the bundled model, since it is fully trained."""
     questions = run.dev_questions()
-    chunks = list(chunks_by_length(questions, "Retrieving"))
-    retrieve(texts_of(chunks[0]))
-    rate = timing.throughput(
-        lambda chunk: retrieve(texts_of(chunk)).numpy(), chunks, len(questions), seconds / 2
+    models = (
+        functions.load(run.interface, run.interface.options_type(precision=precision))
+        for precision in timing.PRECISIONS
     )
-    return {"rate": rate, "facts": len(knowledge["triples"])}
+    pairs = zip(*(model.predict(questions) for model in models), strict=True)
+    return sum(one.answer_index == other.answer_index for one, other in pairs) / len(questions)
+
+
+def explaining(run: Run, count: int) -> float:
+    explain, questions = run.load().explain, timing.spread(run.dev_questions(), count)
+    explain(questions[:2])
+    return len(questions) / timing.timed(explain, questions)
 
 
 def more_questions(run: Run, count: int) -> Figures:
@@ -127,21 +111,22 @@ def longer_passages(run: Run, count: int) -> Figures:
     return _growth(lambda times: predict(questions[times]))
 
 
-def write_fact_files(run: Run, folder: str) -> Figures:
+def write_fact_files(run: Run, folder: str) -> int:
     """`10.tsv` with all of the run's fact file, and `1.tsv` with a tenth of it."""
     facts = list(read_facts(resolve_sample(run.config().facts)))
     for times in (1, 10):
         write_facts(facts[:: 10 // times], Path(folder, f"{times}.tsv"))
-    return {"facts": len(facts[::10])}
+    return len(facts[::10])
 
 
 def more_facts(run: Run, folder: str) -> Figures:
     """Reads and indexes the files of `write_fact_files`."""
-    reader = run.package.reader()
-    assets = load_arrays(RunFolder(run.package, run.folder).vocabulary_file)
+    opened = RunFolder(run.interface, run.folder)
+    vocabulary, _ = open_tables(opened, run.config(), run.options(facts="none"))
 
     def index(times: int) -> None:
-        reader.index_facts(fact_arrays(read_facts(str(Path(folder, f"{times}.tsv")))), assets)
+        facts = list(read_facts(str(Path(folder, f"{times}.tsv"))))
+        index_facts(run.interface, vocabulary, [facts], None)
 
     return _growth(index)
 
@@ -153,16 +138,3 @@ def _growth(work: Callable[[int], object]) -> Figures:
         seconds.append(min(timing.timed(work, times) for _ in range(3)))
         megabytes.append(timing.peak_megabytes())
     return {"seconds": seconds, "megabytes": megabytes}
-
-
-def _answering(run: Run, predictor: Predictor, single_count: int, seconds: float) -> Figures:
-    questions = run.dev_questions()
-    predictor.predict(timing.spread(questions, _WARM_UP_QUESTIONS))
-    rate = timing.throughput(
-        lambda path: predictor.predict(api.read_questions(path)),
-        [run.config().dev_file],
-        len(questions),
-        seconds,
-    )
-    singles = [[question] for question in timing.spread(questions, single_count)]
-    return {"rate": rate, **timing.latency(predictor.predict, singles, seconds / 2)}

@@ -2,20 +2,20 @@
 
 import itertools
 import os
+from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import timing
 from benchmarks.timing import Figures
 from benchmarks.torch_models import Batch, KnowledgeableReader, TorchReader, optimizer_for
 from benchmarks.torch_weights import torch_reader
 from benchmarks.workload import Workload, load_workload
-from reader_core.runs.arrays import Arrays
+from reader_core.text.tables import Arrays
 
 
-def training(workload_file: str, precision: str, seconds: float) -> Figures:
+def training(workload_file: str, precision: str, seconds: float) -> Iterator[Figures]:
     workload, model = _open(workload_file)
     config = workload.config
     if isinstance(model, KnowledgeableReader):
@@ -35,23 +35,12 @@ def training(workload_file: str, precision: str, seconds: float) -> Figures:
         return loss.item()
 
     batches = list(map(model.batch_of, workload.batches))
-    return timing.training_figures(
+    return timing.training_rounds(
         train, itertools.cycle(batches), len(batches), workload.question_count(), seconds
     )
 
 
-def training_flops(workload_file: str) -> Figures:
-    """A question's FLOPs: three times the forward pass's matrix products, with no padding read."""
-    workload, model = _open(workload_file)
-    # The counter cannot see inside oneDNN's fused LSTM.
-    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        for arrays in workload.batches:
-            model(model.batch_of(arrays), exact=True)
-    return {"flops": 3 * counter.get_total_flops() / workload.question_count()}
-
-
-def predicting(workload_file: str, precision: str, seconds: float) -> Figures:
+def predicting(workload_file: str, precision: str, seconds: float) -> Iterator[Figures]:
     """The bare model on ready tensors."""
     workload, model = _open(workload_file)
     model.eval()
@@ -60,17 +49,14 @@ def predicting(workload_file: str, precision: str, seconds: float) -> Figures:
     # Autocast keeps its rounded copies of the weights under `no_grad`, but not in inference mode.
     mode = torch.inference_mode if precision == "float32" else torch.no_grad
     with mode(), _autocast(precision):
-        timing.whole_passes(model, batches, 0)
-        rate = timing.throughput(model, batches, workload.question_count(), seconds)
-        return {"rate": rate, **timing.latency(model, singles, seconds / 2)}
+        for duration in itertools.chain([0.0], itertools.repeat(seconds)):
+            rate = timing.throughput(model, batches, workload.question_count(), duration)
+            yield {"rate": rate, "median_ms": timing.median_ms(model, singles, duration / 2)}
 
 
-def parity(workload_file: str) -> Figures:
+def parity(workload_file: str) -> float:
     workload, model = _open(workload_file)
-    return {
-        "difference": max(score_difference(model, batch) for batch in workload.batches),
-        "questions": workload.question_count(),
-    }
+    return max(score_difference(model, batch) for batch in workload.batches)
 
 
 def score_difference(model: TorchReader, batch: Arrays, exact: bool = True) -> float:
@@ -79,16 +65,6 @@ def score_difference(model: TorchReader, batch: Arrays, exact: bool = True) -> f
         scores = model.eval().choice_scores(model.batch_of(batch), exact).numpy()
     gaps = np.abs(scores - batch["scores"][batch["choice_mask"] > 0])
     return float(np.nan_to_num(gaps, nan=np.inf).max())
-
-
-def matrix_peak(seconds: float) -> Figures:
-    _use_all_cores()
-
-    def peak(precision: str) -> float:
-        matrix = torch.rand(2 * [timing.PEAK_MATRIX_WIDTH], dtype=getattr(torch, precision))
-        return timing.product_flops(lambda: matrix @ matrix, seconds)
-
-    return {precision: peak(precision) for precision in timing.PRECISIONS}
 
 
 def _use_all_cores() -> None:

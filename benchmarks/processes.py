@@ -1,64 +1,79 @@
-"""Runs each measurement in a process of its own, and waits for it."""
+"""Runs each contender in a process of its own, and has them take turns."""
 
+import contextlib
 import importlib
+import multiprocessing
 import os
-import pickle
+import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from benchmarks.timing import Figures
+from command_line.errors import UserError
+
+ROUNDS = 3
+
+Call = tuple[Any, ...]
+"""A function's name under `benchmarks`, and its arguments. No framework is imported here."""
+
+_rounds: Iterator[Figures]
 
 
-class MeasurementFailed(Exception):
-    """Holds the end of the process's output."""
+def measure(*call: Any) -> Any:
+    with _process() as process:
+        return process.submit(_call, call).result()
 
 
-def measure(function: str, *arguments: Any, **keywords: Any) -> Figures:
-    """Calls `benchmarks.<function>`. It goes by name, so that this process imports no framework."""
-    with tempfile.TemporaryDirectory() as folder:
-        exchange = Path(folder, "call")
-        exchange.write_bytes(pickle.dumps((function, arguments, keywords)))
-        time_command(["benchmarks.processes", str(exchange)])
-        return pickle.loads(exchange.read_bytes())
+def take_turns(contenders: Mapping[str, Call]) -> dict[str, Figures]:
+    """Each contender's median figures. Its function yields once when warm, then once a round."""
+    with contextlib.ExitStack() as stack:
+        processes = {name: stack.enter_context(_process()) for name in contenders}
+        for name, process in processes.items():
+            process.submit(_warm_up, contenders[name]).result()
+        rounds = [
+            {name: process.submit(_next_round).result() for name, process in processes.items()}
+            for _ in range(ROUNDS)
+        ]
+    return {
+        name: {
+            key: statistics.median(each[name][key] for each in rounds) for key in rounds[0][name]
+        }
+        for name in contenders
+    }
 
 
-def time_command(
-    words: Sequence[str], until: bytes = b"", environment: Mapping[str, str] | None = None
-) -> float:
-    """The seconds that `python -m WORDS` takes to end or, if given, to print `until`."""
+def time_command(*words: str, environment: Mapping[str, str] | None = None) -> float:
+    """The seconds that `python WORDS` takes."""
     started = time.perf_counter()
-    output = b""
-    with subprocess.Popen(
-        [sys.executable, "-m", *words],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={**os.environ, **(environment or {})},
-    ) as process:
-        assert process.stdout is not None
-        try:
-            while chunk := os.read(process.stdout.fileno(), 1 << 16):
-                output += chunk
-                if until and until in output:
-                    return time.perf_counter() - started
-            if process.wait() or until:
-                ending = output[-3000:].decode(errors="replace")
-                raise MeasurementFailed(f"{words[0]} ended with {process.returncode}:\n{ending}")
-            return time.perf_counter() - started
-        finally:
-            process.kill()
+    variables = {**os.environ, **(environment or {})}
+    result = subprocess.run([sys.executable, *words], capture_output=True, text=True, env=variables)
+    if result.returncode:
+        raise UserError(f"{' '.join(words)} failed:\n{result.stderr[-3000:]}")
+    return time.perf_counter() - started
 
 
-def _serve(exchange: Path) -> None:
-    function, arguments, keywords = pickle.loads(exchange.read_bytes())
-    module, name = function.split(".")
-    result = getattr(importlib.import_module(f"benchmarks.{module}"), name)(*arguments, **keywords)
-    exchange.write_bytes(pickle.dumps(result))
+def _process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+def _call(call: Call) -> Any:
+    module, name = call[0].split(".")
+    if not module.endswith(("torch", "files")):
+        from reader_core.runtime import start_tensorflow
+
+        start_tensorflow()
+    return getattr(importlib.import_module(f"benchmarks.{module}"), name)(*call[1:])
+
+
+def _warm_up(call: Call) -> None:
+    global _rounds
+    _rounds = _call(call)
+    next(_rounds)
+
+
+def _next_round() -> Figures:
+    return next(_rounds)

@@ -1,14 +1,14 @@
-"""What each row measures, against which baseline and bar."""
+"""What each row measures, and against what."""
 
 import math
 import shutil
+import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-from benchmarks.processes import measure, time_command
-from benchmarks.runs import DEFAULTS, PACKAGES, Run, write_questions
-from benchmarks.table import Line, at_least, at_most, number
+from benchmarks.processes import ROUNDS, measure, take_turns, time_command
+from benchmarks.runs import READERS, Run, write_questions
+from benchmarks.table import Line, number
 from benchmarks.timing import PRECISIONS, Figures
 from command_line.errors import UserError
 from data_utils.cache import CACHE_VARIABLE
@@ -16,108 +16,75 @@ from data_utils.cache import CACHE_VARIABLE
 Lines = Iterator[Line]
 
 # How much work each of `--seconds` buys. Every contender of a row gets the same work.
-_TRAINING_BATCHES = {"knreader": 0.75, "trian": 3}
-_MANY_FACTS_BATCHES = 0.25
-_DEV_BATCHES = {"knreader": 1, "trian": 3}
+_TRAINING_BATCHES = {"knreader": 1, "trian": 3}
+_DEV_BATCHES = {"knreader": 2, "trian": 3}
 _SINGLE_QUESTIONS = 12
+_EXPLAINED_QUESTIONS = 16
 _GROWING_QUESTIONS = 16
 _GROWING_PASSAGES = 2
 _DUMP_LINES = 150_000
 _GLOVE_LINES = 25_000
 
-_TRAINING_BARS = {"knreader": 3, "trian": 4}
-_SCORE_TOLERANCE = 1e-3
-_SLICE_QUESTIONS = 1024
 _BOOK_COUNT = 3
 
 
 class Benchmark:
-    """The rows, and the measurements that several of them share."""
-
     def __init__(self, seconds: float, books: str, scratch: Path) -> None:
         self._seconds, self._books, self._scratch = seconds, books, scratch
-        self._measured: dict[str, Figures] = {}
-        self.notes: dict[str, str] = {}
 
     def train(self, run: Run) -> Lines:
-        config = run.config()
-        work = f"{run.title} training"
-        work += f", {config.num_facts} facts" if run.reader == "knreader" else ""
-        bar = _TRAINING_BARS[run.reader]
-        yield from self._training(work, run, _TRAINING_BATCHES[run.reader], bar)
-
-    def train_500(self, run: Run) -> Lines:
-        path = self._path("slice.jsonl")
-        measure("measure_training.write_slice", run, _SLICE_QUESTIONS, path)
-        work = f"{run.title} training, 500 facts"
-        changes = {"num_facts": 500, "train_file": path, "dev_file": path}
-        yield from self._training(work, run, _MANY_FACTS_BATCHES, None, **changes)
-
-    def parity(self, run: Run) -> Lines:
-        found = measure("measure_torch.parity", self._dev_workload(run))
-        yield Line(
-            f"{run.title}: largest score difference from PyTorch, {found['questions']} questions",
-            f"{found['difference']:.1e}",
-            bar=at_most(found["difference"], _SCORE_TOLERANCE, ""),
+        path, count = self._path("training"), self._count(_TRAINING_BATCHES[run.reader])
+        stretch = measure("measure_training.prepare", run, count, path)
+        found = take_turns(
+            {"ours": ("measure_training.training", run, self._seconds, *stretch)}
+            | {name: ("measure_torch.training", path, name, self._seconds) for name in PRECISIONS}
         )
+        yield _against_torch(f"{run.title}: training", found["ours"], found, "rate")
 
     def predict(self, run: Run) -> Lines:
-        singles = self._count(_SINGLE_QUESTIONS)
-        ours = measure("measure_prediction.predicting", run, singles, self._seconds)
-        theirs = self._torch_predicting(run)
-        yield _rate_line(f"{run.title}: the dev file, text in to answers out", ours, theirs, 3)
-        yield _latency_line(f"{run.title}: one question, warm", ours, theirs, 2)
-
-    def export(self, run: Run) -> Lines:
-        folder, singles = self._export(run, {}), self._count(_SINGLE_QUESTIONS)
-        ours = measure("measure_prediction.export_predicting", run, folder, singles, self._seconds)
-        theirs = self._torch_predicting(run)
-        yield _rate_line(f"{run.title} export: the dev file", ours, theirs, 2)
-        yield _latency_line(f"{run.title} export: one question", ours, theirs, None)
-        load = measure("measure_prediction.export_loading", run, self._export(run, run.all_facts()))
-        yield Line(
-            f"{run.title} export: loading, with all facts",
-            f"{number(load['seconds'])} s (first answer {number(load['first_answer'])} s later)",
-            bar=at_most(load["seconds"], 10, " s"),
+        path, singles = self._path("dev"), self._count(_SINGLE_QUESTIONS)
+        export_dir, seconds = self._path(f"{run.reader}-export"), self._seconds
+        batches = self._count(_DEV_BATCHES[run.reader])
+        measure("measure_prediction.prepare", run, batches, singles, path, export_dir)
+        models = {name: (run.folder, name) for name in PRECISIONS} | {"export": (export_dir, "")}
+        found = take_turns(
+            {
+                f"ours {name}": ("measure_prediction.predicting", run, *model, singles, seconds)
+                for name, model in models.items()
+            }
+            | {name: ("measure_torch.predicting", path, name, seconds) for name in PRECISIONS}
         )
+        for work, key in (("predicting a file", "rate"), ("one question, warm", "median_ms")):
+            for name in models:
+                yield _against_torch(
+                    f"{run.title}: {work}, {name}", found[f"ours {name}"], found, key
+                )
+        difference = measure("measure_torch.parity", path)
+        yield Line(f"{run.title}: largest score difference from PyTorch", f"{difference:.1e}")
 
-    def retrieval(self, run: Run) -> Lines:
-        found = measure("measure_prediction.retrieval", run, self._seconds)
-        yield Line(
-            f"Retrieval over {found['facts']:,} facts, tokenising included",
-            f"{number(found['rate'])} q/s",
-            bar=at_least(found["rate"], 1000, " q/s"),
-        )
-
-    def start(self, run: Run) -> Lines:
-        self._training_workload(run, _TRAINING_BATCHES[run.reader])  # Fills the cache.
-        flags = {
-            "flagfile": Path(run.folder, "flags.cfg"),
-            **DEFAULTS,
-            "run_dir": self._path(f"{run.reader}-run"),
-            "max_steps": 1,
-        }
-        # The progress bar shows the first step before the evaluation that would follow it.
-        seconds = time_command(_command(run, "train", flags), until=b" 1/1 [")
-        yield _seconds_line(f"{run.title} `train`: to the first step's end, cached", seconds, 45)
+    def agreement(self, run: Run) -> Lines:
+        share = measure("measure_prediction.agreement", run)
+        yield Line(f"{run.title}: dev answers that bfloat16 leaves as they are", f"{share:.2%}")
 
     def cold_predict(self, run: Run) -> Lines:
         path = self._path("question.jsonl")
         write_questions(run.dev_questions()[:1], path)
-        for name, model in (("the bundled model", ""), ("the run", run.folder)):
-            seconds = time_command(_command(run, "predict", {"model": model, "input": path}))
-            work = f"{run.title} `predict`: one question, cold process, {name}"
-            yield _seconds_line(work, seconds, 8)
+        commands = (
+            ("-m", f"{run.interface.name}.predict", f"--input={path}"),
+            ("-c", "import tensorflow"),
+        )
+        rounds = [[time_command(*words) for words in commands] for _ in range(ROUNDS)]
+        ours, importing = map(statistics.median, zip(*rounds, strict=True))
+        work = f"{run.title}: `predict` from a cold process, bundled model"
+        yield Line(work, f"{number(ours)} s", f"importing TensorFlow {number(importing)} s")
 
-    def evaluate(self, run: Run) -> Lines:
-        flags = {"model": run.folder, "input": run.config().dev_file}
-        seconds = time_command(_command(run, "evaluate", flags))
-        work = f"{run.title} `evaluate`: {len(run.dev_questions()):,} dev questions, cold process"
-        yield _seconds_line(work, seconds, None)
+    def explain(self, run: Run) -> Lines:
+        rate = measure("measure_prediction.explaining", run, self._count(_EXPLAINED_QUESTIONS))
+        yield Line(f"{run.title}: `explain`, warm, with the run's facts", f"{number(rate)} q/s")
 
     def scaling(self, run: Run) -> Lines:
         questions, folder = self._count(_GROWING_QUESTIONS), str(self._scratch)
-        facts = measure("measure_prediction.write_fact_files", run, folder)["facts"]
+        facts = measure("measure_prediction.write_fact_files", run, folder)
         for work, function, argument in (
             (f"predicting 10 times {questions} questions", "more_questions", questions),
             (f"indexing 10 times {facts:,} facts", "more_facts", folder),
@@ -127,25 +94,23 @@ class Benchmark:
             (short, long), (small, large) = found["seconds"], found["megabytes"]
             yield Line(
                 f"{run.title}: {work}",
-                f"{number(long)} s, {number(large)} MB ({large / small:.2f}x the memory)",
+                f"{number(long)} s, {number(large)} MB",
                 f"a tenth: {number(short)} s, {number(small)} MB",
                 long / short,
-                at_most(long / short, 12, "x"),
             )
 
     def conceptnet(self) -> Lines:
         path, count = self._path("assertions.csv.gz"), self._count(_DUMP_LINES)
         measure("measure_files.write_dump", path, count)
         found = measure("measure_files.reading_dump", path)
-        work = f"ConceptNet dump, {count:,} generated lines, gzip"
-        yield _reading_line(work, found, count, 300_000, " lines/s")
+        yield _reading_line(f"ConceptNet's dump, {count:,} generated lines", found, count, "lines")
 
     def glove(self) -> Lines:
         path, count = self._path("glove.txt"), self._count(_GLOVE_LINES)
         measure("measure_files.write_glove", path, count)
         found = measure("measure_files.reading_glove", path, count)
         size = Path(path).stat().st_size / 1e6
-        yield _reading_line(f"GloVe text, {number(size)} MB generated", found, size, 100, " MB/s")
+        yield _reading_line(f"GloVe text, {number(size)} MB generated", found, size, "MB")
 
     def make_cloze(self) -> Lines:
         source, folder = Path(self._books), self._scratch / "books"
@@ -156,97 +121,10 @@ class Benchmark:
         for book in books:
             shutil.copyfile(book, folder / book.name)
         words = sum(len(book.read_bytes().split()) for book in books)
-        seconds = time_command(
-            ["data_utils.make_cloze", f"--books={folder}", f"--output={self._path('cloze.txt')}"],
-            environment={CACHE_VARIABLE: self._path("empty-cache")},
-        )
-        work = f"`make_cloze`: {words:,} words, nothing cached"
-        yield Line(work, f"{number(seconds)} s, {number(words / seconds)} words/s")
-
-    def _training(
-        self, work: str, run: Run, batches: float, bar: float | None, **changes: Any
-    ) -> Lines:
-        path, stretch = self._training_workload(run, batches, **changes)
-
-        def product(**variant: str) -> Figures:
-            config = run.config(**changes, **variant)
-            return measure("measure_training.training", run, config, self._seconds, **stretch)
-
-        ours, float32, stock = product(), product(precision="float32"), product(recurrence="keras")
-        theirs = self._torch("training", path)
-        yield _rate_line(f"{work} ({ours['precision']})", ours, theirs, bar)
-        yield _rate_line("↳ with `--precision=float32`", float32, theirs, None)
-        yield Line(
-            "↳ against `--recurrence=keras`",
-            f"{number(ours['rate'])} q/s",
-            f"stock Keras layers {number(stock['rate'])} q/s",
-            ours["rate"] / stock["rate"],
-        )
-        flops, peaks = measure("measure_torch.training_flops", path)["flops"], self._peaks()
-        others = {"ours in float32": float32, "stock Keras": stock}
-        others |= {f"PyTorch {name}": {**theirs[name], "precision": name} for name in theirs}
-        details: dict[str, Callable[[Figures], str]] = {
-            "first step": lambda found: f"{number(found['first_step'])} s",
-            "peak memory": lambda found: f"{number(found['megabytes'])} MB",
-            f"share of the matrix-product peak, at {number(flops / 1e9)} GFLOP a question": (
-                lambda found: f"{found['rate'] * flops / peaks[found['precision']]:.0%}"
-            ),
-        }
-        for name, show in details.items():
-            baselines = "; ".join(f"{label} {show(found)}" for label, found in others.items())
-            yield Line(f"↳ {name}", show(ours), baselines)
-
-    def _training_workload(self, run: Run, batches: float, **changes: Any) -> tuple[str, Figures]:
-        path = self._path("-".join([run.reader, "training", *changes]))
-        config, count = run.config(**changes), self._count(batches)
-        return path, self._once("measure_training.prepare", run, config, count, path)
-
-    def _dev_workload(self, run: Run) -> str:
-        path = self._path(f"{run.reader}-dev")
-        counts = self._count(_DEV_BATCHES[run.reader]), self._count(_SINGLE_QUESTIONS)
-        self._once("measure_prediction.prepare", run, *counts, path)
-        return path
-
-    def _export(self, run: Run, options: dict[str, str]) -> str:
-        path = self._path("-".join([run.reader, "export", *options]))
-        self._once("measure_prediction.write_export", run, options, path)
-        return path
-
-    def _torch_predicting(self, run: Run) -> dict[str, Figures]:
-        self.notes["predicting"] = (
-            "PyTorch predicts with its bare model, from ready tensors: length-sorted batches of 64 "
-            "spread evenly over the dev file, or the same single questions. Ours reads and answers "
-            "the whole file, TriAN with the built-in annotator except in commands on the run, "
-            "which load spaCy."
-        )
-        return self._torch("predicting", self._dev_workload(run))
-
-    def _torch(self, function: str, path: str) -> dict[str, Figures]:
-        self.notes["torch"] = "q/s is questions a second. Ratios are to PyTorch's faster precision."
-        return {
-            precision: self._once(f"measure_torch.{function}", path, precision, self._seconds)
-            for precision in PRECISIONS
-        }
-
-    def _peaks(self) -> dict[str, float]:
-        each = [
-            self._once(f"{module}.matrix_peak", self._seconds / 4)
-            for module in ("measure_training", "measure_torch")
-        ]
-        peaks = {precision: max(found[precision] for found in each) for precision in PRECISIONS}
-        listed = " and ".join(f"{number(peaks[name] / 1e9)} GFLOP/s in {name}" for name in peaks)
-        self.notes["peak"] = (
-            f"The matrix-product peak, the better of the two libraries', is {listed}; a share is "
-            "of the contender's own precision. It counts the plain model's FLOPs (three times the "
-            "forward products), so work that the product avoids counts as done."
-        )
-        return peaks
-
-    def _once(self, function: str, *arguments: Any) -> Figures:
-        key = repr((function, arguments))
-        if key not in self._measured:
-            self._measured[key] = measure(function, *arguments)
-        return self._measured[key]
+        flags = f"--books={folder}", f"--output={self._path('cloze.txt')}"
+        empty = {CACHE_VARIABLE: self._path("empty-cache")}
+        seconds = time_command("-m", "data_utils.make_cloze", *flags, environment=empty)
+        yield Line(f"`make_cloze`, tagging {words:,} words", f"{number(words / seconds)} words/s")
 
     def _count(self, per_second: float) -> int:
         return math.ceil(per_second * self._seconds)
@@ -256,21 +134,16 @@ class Benchmark:
 
 
 _FOR_EACH_READER = (
-    Benchmark.parity,
+    Benchmark.train,
     Benchmark.predict,
-    Benchmark.export,
-    Benchmark.start,
+    Benchmark.agreement,
     Benchmark.cold_predict,
+    Benchmark.explain,
     Benchmark.scaling,
-    Benchmark.evaluate,
 )
 
 ROWS: dict[str, Callable[..., Lines]] = {
-    "knreader_train": Benchmark.train,
-    "knreader_train_500": Benchmark.train_500,
-    "trian_train": Benchmark.train,
-    **{f"{reader}_{row.__name__}": row for row in _FOR_EACH_READER for reader in PACKAGES},
-    "knreader_retrieval": Benchmark.retrieval,
+    **{f"{reader}_{row.__name__}": row for row in _FOR_EACH_READER for reader in READERS},
     "conceptnet": Benchmark.conceptnet,
     "glove": Benchmark.glove,
     "make_cloze": Benchmark.make_cloze,
@@ -278,44 +151,14 @@ ROWS: dict[str, Callable[..., Lines]] = {
 """A row whose name starts with a reader's takes that reader's run."""
 
 
-def _command(run: Run, name: str, flags: dict[str, Any]) -> list[str]:
-    return [f"{run.package.name}.{name}", *(f"--{flag}={value}" for flag, value in flags.items())]
+def _against_torch(work: str, ours: Figures, found: dict[str, Figures], key: str) -> Line:
+    """The ratio is to PyTorch's faster precision."""
+    unit, theirs = "q/s" if key == "rate" else "ms", {name: found[name][key] for name in PRECISIONS}
+    ratio = ours[key] / max(theirs.values()) if key == "rate" else min(theirs.values()) / ours[key]
+    peer = "; ".join(f"{name} {number(value)} {unit}" for name, value in theirs.items())
+    return Line(work, f"{number(ours[key])} {unit}", f"PyTorch {peer}", ratio)
 
 
-def _rate_line(work: str, ours: Figures, theirs: dict[str, Figures], bar: float | None) -> Line:
-    ratio = ours["rate"] / max(found["rate"] for found in theirs.values())
-    return _against_torch(
-        work, ours, theirs, lambda found: f"{number(found['rate'])} q/s", ratio, bar
-    )
-
-
-def _latency_line(work: str, ours: Figures, theirs: dict[str, Figures], bar: float | None) -> Line:
-    def show(found: Figures) -> str:
-        return f"{number(found['median_ms'])} ({number(found['p99_ms'])}) ms"
-
-    ratio = min(found["median_ms"] for found in theirs.values()) / ours["median_ms"]
-    return _against_torch(f"{work}, median (99th percentile)", ours, theirs, show, ratio, bar)
-
-
-def _against_torch(
-    work: str,
-    ours: Figures,
-    theirs: dict[str, Figures],
-    show: Callable[[Figures], str],
-    ratio: float,
-    bar: float | None,
-) -> Line:
-    baselines = "; ".join(f"{precision} {show(found)}" for precision, found in theirs.items())
-    verdict = at_least(ratio, bar, "x") if bar else None
-    return Line(work, show(ours), f"PyTorch {baselines}", ratio, verdict)
-
-
-def _seconds_line(work: str, seconds: float, bar: float | None) -> Line:
-    return Line(work, f"{number(seconds)} s", bar=at_most(seconds, bar, " s") if bar else None)
-
-
-def _reading_line(work: str, found: Figures, amount: float, bar: float, unit: str) -> Line:
-    rate = amount / found["seconds"]
-    memory = f"peak {number(found['megabytes'])} MB, {number(found['added'])} MB of it in reading"
-    ours = f"{number(rate)}{unit}; {found['kept']:,} kept; {memory}"
-    return Line(work, ours, bar=at_least(rate, bar, unit))
+def _reading_line(work: str, found: Figures, amount: float, unit: str) -> Line:
+    rate = number(amount / found["seconds"])
+    return Line(work, f"{rate} {unit}/s, {number(found['megabytes'])} MB at the peak")

@@ -7,9 +7,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.processes import MeasurementFailed
 from benchmarks.rows import ROWS, Benchmark
-from benchmarks.runs import PACKAGES, Run
+from benchmarks.runs import READERS, Run
 from benchmarks.table import Line, describe_machine, format_line, format_table
 from command_line.command import run_command, setting
 from command_line.errors import UserError
@@ -27,13 +26,13 @@ class BenchmarkSettings:
         "a name stands for both readers' rows.",
     )
     seconds: float = setting(
-        4.0, "About how long each speed is timed. More also means more batches.", minimum=0.001
+        2.0, "About how long each speed is timed. More also means more batches.", minimum=0.001
     )
     books: str = setting("data/cbt/books", "For make_cloze: a book, or a folder's first three.")
 
 
 def main(settings: BenchmarkSettings) -> None:
-    """Times both readers beside plain PyTorch, and prints one Markdown table.
+    """Times the papers' readers beside plain PyTorch, and prints one Markdown table.
 
     Run it on an idle machine, from the folder that the runs were trained in.
     """
@@ -49,12 +48,12 @@ def main(settings: BenchmarkSettings) -> None:
                 for line in ROWS[name](benchmark, *arguments):
                     _log.info("  %s", format_line(line))
                     lines.append(line)
-            except (MeasurementFailed, UserError) as error:
+            except UserError as error:
                 _log.error("%s", error)
                 lines.append(Line(name, "**failed**"))
                 failed.append(name)
     took = f"The benchmark took {time.monotonic() - began:.0f} s at --seconds={settings.seconds:g}."
-    notes = [*benchmark.notes.values(), *describe_machine(), took]
+    notes = [*describe_machine(), took]
     print(format_table(lines), "", *(f"- {note}" for note in notes), sep="\n")
     if failed:
         raise UserError(f"these rows failed: {', '.join(failed)}")
@@ -63,7 +62,7 @@ def main(settings: BenchmarkSettings) -> None:
 def _chosen_rows(only: str) -> list[str]:
     chosen = set()
     for word in only.replace(",", " ").split():
-        names = {word, *(f"{reader}_{word}" for reader in PACKAGES)} & ROWS.keys()
+        names = {word, *(f"{reader}_{word}" for reader in READERS)} & ROWS.keys()
         if not names:
             raise UserError(f"--only: there is no row {word}; use some of: {', '.join(ROWS)}")
         chosen |= names
@@ -72,7 +71,7 @@ def _chosen_rows(only: str) -> list[str]:
 
 def _arguments(row: str, settings: BenchmarkSettings) -> list[Run]:
     reader = row.partition("_")[0]
-    if reader not in PACKAGES:
+    if reader not in READERS:
         return []
     if not getattr(settings, reader):
         raise UserError(f"the row {row} needs --{reader}=RUN_FOLDER; --only chooses other rows")

@@ -9,12 +9,12 @@ from typing import Any
 import knreader_tf
 import trian_tf
 from data_utils.records import Question
-from reader_core.api import functions as api
+from reader_core.api import functions
 from reader_core.inference.predictor import Predictor
-from reader_core.reader import Package
+from reader_core.reader import Reader
 from reader_core.runs.folder import RunFolder
 
-PACKAGES = {"knreader": knreader_tf.READER, "trian": trian_tf.READER}
+READERS = {"knreader": knreader_tf.READER, "trian": trian_tf.READER}
 _TITLES = {"knreader": "KnReader", "trian": "TriAN"}
 
 DEFAULTS: dict[str, Any] = {
@@ -33,29 +33,26 @@ class Run:
     folder: str
 
     @property
-    def package(self) -> Package:
-        return PACKAGES[self.reader]
+    def interface(self) -> Reader:
+        return READERS[self.reader]
 
     @property
     def title(self) -> str:
         return _TITLES[self.reader]
 
     def config(self, **changes: Any) -> Any:
-        stored = RunFolder(self.package, self.folder).config()
+        stored = RunFolder(self.interface, self.folder).config()
         return dataclasses.replace(stored, **(DEFAULTS | changes))
 
     def dev_questions(self) -> list[Question]:
-        return list(api.read_questions(self.config().dev_file))
+        return list(functions.read_questions(self.config().dev_file))
 
-    def load(self) -> Predictor:
-        options = {"annotator": "builtin"} if self.reader == "trian" else {}
-        return api.load_model(self.package, self.folder, **options)
+    def options(self, **options: Any) -> Any:
+        own = {"annotator": "builtin"} if self.reader == "trian" else {}
+        return self.interface.options_type(self.folder, **own, **options)
 
-    def all_facts(self) -> dict[str, str]:
-        """The options that load the whole of the run's fact file, if it does not hold that."""
-        config = self.config()
-        whole = {"facts": config.facts, "knowledge_source": "all"}
-        return {} if config.knowledge_source == "all" else whole
+    def load(self, **options: Any) -> Predictor:
+        return functions.load(self.interface, self.options(**options))
 
 
 def write_questions(questions: Iterable[Question], path: str | Path) -> None:

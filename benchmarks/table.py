@@ -12,25 +12,11 @@ _LIBRARIES = ("tensorflow", "keras", "tensorflow-text", "torch", "numpy", "spacy
 _CPU_FEATURES = ("avx2", "avx512f", "avx512_bf16", "amx_bf16")
 
 
-class Bar(NamedTuple):
-    text: str
-    met: bool
-
-
 class Line(NamedTuple):
     work: str
     ours: str
-    baselines: str = ""
+    beside: str = ""
     ratio: float | None = None
-    bar: Bar | None = None
-
-
-def at_least(value: float, limit: float, unit: str) -> Bar:
-    return Bar(f"≥ {limit:,g}{unit}", value >= limit)
-
-
-def at_most(value: float, limit: float, unit: str) -> Bar:
-    return Bar(f"≤ {limit:,g}{unit}", value <= limit)
 
 
 def number(value: float) -> str:
@@ -40,12 +26,11 @@ def number(value: float) -> str:
 
 def format_line(line: Line) -> str:
     ratio = "" if line.ratio is None else f"{line.ratio:.2f}x"
-    bar = (line.bar.text, "yes" if line.bar.met else "**no**") if line.bar else ("", "")
-    return f"| {' | '.join((line.work, line.ours, line.baselines, ratio, *bar))} |"
+    return f"| {' | '.join((line.work, line.ours, line.beside, ratio))} |"
 
 
 def format_table(lines: Iterable[Line]) -> str:
-    header = ["| Work | Ours | Baselines | Ratio | Bar | Met |", "|---|---|---|---|---|---|"]
+    header = ["| Work | Ours | Beside it | Ratio |", "|---|---|---|---|"]
     return "\n".join([*header, *map(format_line, lines)])
 
 

@@ -15,7 +15,6 @@ Figures = dict[str, Any]
 """What a measurement returns."""
 
 PRECISIONS = ("float32", "bfloat16")
-PEAK_MATRIX_WIDTH = 2048
 
 
 def timed(work: Callable[..., object], *arguments: object) -> float:
@@ -50,38 +49,25 @@ def throughput(
     return questions / float(np.median(whole_passes(work, items, seconds).sum(1)))
 
 
-def latency(work: Callable[[Item], object], items: Sequence[Item], seconds: float) -> Figures:
-    """Milliseconds a call, after one pass to warm up."""
-    whole_passes(work, items, 0)
-    median, slowest = np.percentile(1000 * whole_passes(work, items, seconds), [50, 99])
-    return {"median_ms": median, "p99_ms": slowest}
+def median_ms(work: Callable[[Item], object], items: Sequence[Item], seconds: float) -> float:
+    return 1000 * float(np.median(whole_passes(work, items, seconds)))
 
 
-def training_figures(
+def training_rounds(
     train: Callable[[Item, int], object],
     batches: Iterator[Item],
     batch_count: int,
     questions: int,
     seconds: float,
-) -> Figures:
-    """`batches` repeats `batch_count` batches. The first pass over them is the warm-up."""
+) -> Iterator[Figures]:
+    """`batches` repeats `batch_count` batches. The first figures are of the warm-up."""
     numbers = itertools.count()
 
     def step(_: int) -> None:
         train(next(batches), next(numbers))
 
-    warm_up = whole_passes(step, range(batch_count), 0)
-    return {
-        "first_step": warm_up[0, 0],
-        "rate": throughput(step, range(batch_count), questions, seconds),
-        "megabytes": peak_megabytes(),
-    }
-
-
-def product_flops(multiply: Callable[[], object], seconds: float) -> float:
-    """The best rate of `multiply`, a product of two square matrices of `PEAK_MATRIX_WIDTH`."""
-    times = whole_passes(lambda _: multiply(), range(3), seconds)
-    return 2 * PEAK_MATRIX_WIDTH**3 / float(times.min())
+    for duration in itertools.chain([0.0], itertools.repeat(seconds)):
+        yield {"rate": throughput(step, range(batch_count), questions, duration)}
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:

@@ -1,4 +1,4 @@
-"""Builds a PyTorch baseline that holds the values of the product's `named_weights`."""
+"""Builds a PyTorch baseline that holds the values of the product's `stored_weights`."""
 
 import collections
 
@@ -8,7 +8,7 @@ import torch
 from benchmarks.torch_models import FIRST_WORD, KnowledgeableReader, TorchReader, TriAN
 from knreader_tf.config import Config as KnReaderConfig
 from reader_core.config import TrainingConfig
-from reader_core.runs.arrays import Arrays
+from reader_core.text.tables import Arrays
 from trian_tf.config import Config as TriANConfig
 
 Layers = dict[str, list[np.ndarray]]
@@ -60,11 +60,11 @@ def _trian_state(layers: Layers) -> Arrays:
     w3, w4 = layers["output"]
     state = {"w3.weight": w3.T, "w4.weight": w4.T}
     for pair in ("passage_question", "question_answer", "passage_answer"):
-        kernel, bias = layers[f"{pair}_attention_1"]
+        kernel, bias = layers[f"{pair}_attention"]
         state[f"{pair}_attention.linear.weight"] = kernel.T
         state[f"{pair}_attention.linear.bias"] = bias
     for text in ("passage", "question", "answer"):
-        state |= _rnn_state(text, layers[f"{text}_1"])
+        state |= _rnn_state(text, layers[text])
         state[f"{text}_summary.weight"] = layers[f"{text}_summary"][0].T
     return state
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reader_core.config import TrainingConfig
-from reader_core.runs.arrays import Arrays
+from reader_core.text.tables import Arrays
 
 
 class Workload(NamedTuple):

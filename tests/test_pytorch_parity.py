@@ -16,8 +16,9 @@ from benchmarks.measure_torch import score_difference  # noqa: E402
 from benchmarks.torch_models import TriAN  # noqa: E402
 from benchmarks.torch_weights import torch_reader  # noqa: E402
 from knreader_tf.model import build_model as build_knreader  # noqa: E402
-from reader_core.layers.ops import run_model  # noqa: E402
-from reader_core.runs.weights import assign_all, named_weights  # noqa: E402
+from reader_core.layers.base import run_model  # noqa: E402
+from reader_core.layers.execution import executing  # noqa: E402
+from reader_core.runs.weights import assign_all, stored_weights  # noqa: E402
 from trian_tf.model import build_model as build_trian  # noqa: E402
 
 WORDS, LABELS = 30, 6
@@ -48,7 +49,6 @@ def cloze_batch(generator, fact_counts=(4, 2, 0)):
         "relation_ids": padded(generator, np.ones((3, 4), int), WORDS),
         "object_ids": padded(generator, generator.integers(1, 4, (3, 4)), WORDS),
         "fact_mask": filled.astype(np.int32),
-        "seed": np.zeros(3, np.int32),
     }
 
 
@@ -68,12 +68,11 @@ def choice_batch(generator):
         "choice_ids": padded(generator, [[2, 4, 1], [3, 1, 0]], WORDS + 2),
         "choice_mask": np.int32([[1, 1, 1], [1, 1, 0]]),
         "correct": np.int32([[0, 0, 1], [1, 0, 0]]),
-        "seed": np.zeros(2, np.int32),
     }
 
 
-def check_parity(package, config, model, batch, generator):
-    variables = named_weights(model)
+def check_parity(reader, config, model, batch, generator):
+    variables = stored_weights(reader, model)
     # Biases and scalars are drawn too: at their initial values a mix-up would not show.
     weights = {
         name: generator.normal(0, 0.4, variable.shape).astype(np.float32)
@@ -81,14 +80,14 @@ def check_parity(package, config, model, batch, generator):
     }
     assign_all(variables, weights, "the test")
     inputs = {name: tf.constant(array) for name, array in batch.items()}
-    scores = run_model(model, inputs, training=False)["scores"]
+    with executing(recurrence=config.recurrence):
+        scores = run_model(model, inputs)["scores"]
     batch = {**batch, "scores": scores.numpy()}
     baseline = torch_reader(config, weights)
 
     assert score_difference(baseline, batch) < TOLERANCE
     assert score_difference(baseline, batch, exact=False) > TOLERANCE, "the batch has no padding"
 
-    reader = package.reader()
     units = batch["choice_mask"].sum() if reader.reads_per_choice else len(scores)
     loss = reader.losses(config, inputs, scores).numpy().sum() / units
     found = baseline.loss(baseline.batch_of(batch), exact=True).item()
