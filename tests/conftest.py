@@ -65,3 +65,10 @@ def command(capsys, monkeypatch):
         return capsys.readouterr().out
 
     return run
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """Lists the skipped tests for `.ci/run`, which runs them once the extras are installed."""
+    if hasattr(config, "cache"):
+        skipped = (f"{report.nodeid}\n" for report in terminalreporter.stats.get("skipped", []))
+        (config.cache.mkdir("skipped") / "tests").write_text("".join(dict.fromkeys(skipped)))
