@@ -19,6 +19,14 @@ def lemma_table() -> dict[str, str]:
     }
 
 
+def gerunds() -> dict[str, str]:
+    """Forms in -ing and their verbs, with those that are nouns too, such as `baking`."""
+    lookup = _lookup("lemma_lookup")
+    return {
+        form: lookup[form].lower() for form in lookup if form.islower() and form.endswith("ing")
+    }
+
+
 def stop_words() -> list[str]:
     from spacy.lang.en.stop_words import STOP_WORDS
 

@@ -1,9 +1,11 @@
 """spaCy's tokens, tags, entity types and lemmas, worked out once for each text."""
 
+import functools
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from command_line.errors import UserError
@@ -97,10 +99,18 @@ def _annotate_in_groups(
     with tqdm(desc="Tagging", total=total, unit="char", unit_scale=True, delay=2) as progress:
         for group in _cut(texts, _COMMIT_CHARACTERS):
             rows: dict[str, str] = {}
-            for batch in _cut(group, _BATCH_CHARACTERS):
-                rows.update(zip(batch, map("\t".join, annotator(tagger, batch)), strict=True))
+            # NumPy's threads gain little on these small products, and spin beside another job.
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                for batch in _cut(group, _BATCH_CHARACTERS):
+                    rows.update(zip(batch, map("\t".join, annotator(tagger, batch)), strict=True))
             progress.update(sum(map(len, group)))
             yield rows
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than tagging a question."""
+    return ThreadpoolController()
 
 
 def _split_row(row: str) -> list[str]:

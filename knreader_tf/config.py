@@ -1,4 +1,4 @@
-"""The Knowledgeable Reader's settings. The defaults are the paper's."""
+"""The Knowledgeable Reader's settings. The defaults are the paper's, but for `hide_names`."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,11 @@ class Config(WordVectorConfig):
 
     num_facts: int = setting(
         50, "Facts in memory for ten choices; each choice gets a tenth.", minimum=0, below=1001
+    )
+    retrieval: str = setting(
+        "paper",
+        "How the memory is filled: by the paper's weights, or by links to the question.",
+        choices=("paper", "links"),
     )
     memory: str = setting(
         "subj_obj", "The memory's key and value.", choices=("subj_obj", "obj_obj")
@@ -39,7 +44,10 @@ class Config(WordVectorConfig):
         False, "Mark capitalised tokens, and story words that the question holds."
     )
     hide_names: float = setting(
-        0.0, "Chance of making a name an unknown word in training.", minimum=0, below=1.001
+        0.5,
+        "Chance of making a name an unknown word in training, as in new text. The paper's is 0.",
+        minimum=0,
+        below=1.001,
     )
 
     def __post_init__(self) -> None:

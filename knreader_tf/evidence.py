@@ -42,7 +42,8 @@ def gather_evidence(config: Config, trace: Trace) -> Evidence:
         trace.probabilities, _SHOWN_CHOICES, trace.answer_index, trace.question.answer
     )
     choices = [choice for choice in leading if trace.inputs["choice_mask"][choice]]
-    matrices = [_memory(config, trace, choices)] if trace.fact_attention else []
+    has_memory = "mention_fact_attention" in trace.outputs and trace.inputs["facts"].any()
+    matrices = [_memory(config, trace, choices)] if has_memory else []
     return Evidence(
         _story(trace),
         [UsedFact(*fact) for fact in trace.fact_attention.items()],
@@ -78,7 +79,7 @@ def _memory(config: Config, trace: Trace, choices: list[int]) -> Matrix:
             masked_softmax(alpha, is_of).numpy() @ trace.outputs["mention_fact_attention"]
         )
     attention = np.stack(columns, 1)
-    rows = heaviest(attention.max(1), min(_SHOWN_FACTS, len(trace.fact_attention)))
+    rows = heaviest(attention.max(1), min(_SHOWN_FACTS, np.count_nonzero(trace.inputs["facts"])))
     facts = trace.look_up(trace.inputs["facts"][rows].tolist())
     return Matrix(
         "Attention on facts",
@@ -97,8 +98,9 @@ def _interactions(config: Config, trace: Trace, choices: list[int]) -> Matrix:
         trace.inputs["choice_mask"][None],
     )
     names = [_INTERACTION_NAMES.get(name, name) for name in config.interactions()]
+    names += [f"interaction {n + 1}" for n in range(len(names), len(logits))]
     values = masked_softmax(logits, trace.inputs["choice_mask"]).numpy()[:, choices].tolist()
-    if len(names) > 1:
+    if len(names) > 1 or config.fact_links:
         names.append("all together")
         values.append([trace.probabilities[choice] for choice in choices])
     return Matrix(

@@ -1,15 +1,13 @@
 """Text to the Knowledgeable Reader's inputs, in TensorFlow ops."""
 
-from typing import ClassVar
-
 import numpy as np
 import tensorflow as tf
 
 from data_utils.records import BLANK
 from knreader_tf import words as reserved
-from knreader_tf.config import CBT_CANDIDATES, Config
+from knreader_tf.config import Config
 from knreader_tf.parsing import MentionFinder, parse
-from knreader_tf.retrieval import LemmaIndex, Retriever
+from knreader_tf.retrieval import ClozeIndex, Retriever
 from knreader_tf.vocabulary import ClozeVocabulary, build_vocabulary
 from reader_core.layers.indexing import (
     constant,
@@ -25,12 +23,28 @@ from reader_core.layers.indexing import (
 from reader_core.text import tokenizer
 from reader_core.text.facts import ALL_FACTS, NO_FACT
 from reader_core.text.featurizer import UNKNOWN_WORDS, Encoded, Features, Featurizer
+from reader_core.text.links import LINK_AXES
 from reader_core.text.texts import PASSAGE, Texts, first_problem
 
 CAPITALISED, IN_QUESTION, NEXT_TO_BLANK = 1, 2, 4
 """The bits of a token's marks."""
 
 _ABSENT = '" is not in the passage, and the Knowledgeable Reader can only point at a word there'
+_AXES = {
+    "word_ids": ("words",),  # each word's vocabulary id, or 0 if it is unknown
+    "story": ("passage",),
+    "story_capitals": ("passage",),
+    "question": ("question",),
+    "question_capitals": ("question",),
+    "blank": (),
+    "story_choices": ("passage",),  # the choice that a token is a mention of, from 1
+    "choice_mask": ("choices",),
+    "facts": ("facts",),
+    "subjects": ("facts", "subject"),
+    "relation_ids": ("facts",),
+    "objects": ("facts", "object"),
+    "story_key": (),  # equal for equal stories
+}
 
 
 class ClozeFeaturizer(Featurizer):
@@ -40,31 +54,17 @@ class ClozeFeaturizer(Featurizer):
     unknown token everywhere.
     """
 
-    axes: ClassVar = {
-        "word_ids": ("words",),  # each word's vocabulary id, or 0 if it is unknown
-        "story": ("passage",),
-        "story_capitals": ("passage",),
-        "question": ("question",),
-        "question_capitals": ("question",),
-        "blank": (),
-        "story_choices": ("passage",),  # the choice that a token is a mention of, from 1
-        "choice_mask": ("choices",),
-        "facts": ("facts",),
-        "subjects": ("facts", "subject"),
-        "relation_ids": ("facts",),
-        "objects": ("facts", "object"),
-        "story_key": (),  # equal for equal stories
-    }
     vocabulary_type = ClozeVocabulary
-    fact_index_type = LemmaIndex
+    fact_index_type = ClozeIndex
     build_vocabulary = staticmethod(build_vocabulary)  # type: ignore[assignment]
 
-    def __init__(self, config: Config, vocabulary: ClozeVocabulary, facts: LemmaIndex) -> None:
+    def __init__(self, config: Config, vocabulary: ClozeVocabulary, facts: ClozeIndex) -> None:
         super().__init__(config, vocabulary, facts)
         self._vocabulary = id_table(vocabulary.words, missing=0)
         self._is_name = constant(vocabulary.is_name)
         self._find_mentions = MentionFinder(vocabulary)
-        self._retriever = Retriever(facts, config.num_facts // CBT_CANDIDATES)
+        self._retriever = Retriever(config, facts)
+        self.axes = _AXES | (LINK_AXES if self._retriever.finds_links else {})
         # Row 0 of `_triples` points at entry 0 of these: no relation, and a node with no words.
         self._node_starts = constant(np.append(np.int32(0), facts.node_starts))
         self._node_words = constant(facts.node_words)
@@ -76,7 +76,8 @@ class ClozeFeaturizer(Featurizer):
 
     def encode(self, texts: Texts, left_out: tf.Tensor, annotated: bool = False) -> Encoded:
         parsed = parse(texts)
-        facts = self._retriever(parsed.lowered, parsed.story, parsed.question, parsed.choices)
+        retrieved, link_sizes = self._retriever(parsed, left_out)
+        facts = retrieved["facts"]
         relations, *nodes = tf.unstack(tf.gather(self._triples, facts), 3, axis=-1)
         words, node_words = self._spell_nodes(parsed.lowered, nodes)
         words, word_of = tf.unique(words)
@@ -89,6 +90,7 @@ class ClozeFeaturizer(Featurizer):
         hidden = (facts == left_out[:, None]) | (left_out[:, None] == ALL_FACTS)
         story_key = tf.strings.to_hash_bucket_fast(texts.strings[:, PASSAGE], 2**31 - 1)
         features = {
+            **retrieved,
             "word_ids": tf.gather(word_ids, example_words),
             "story": story,
             "question": question,
@@ -104,6 +106,7 @@ class ClozeFeaturizer(Featurizer):
             "story_key": tf.cast(story_key, tf.int32),
         }
         sizes = {
+            **link_sizes,
             "words": _size(example_words),
             "passage": _size(story),
             "question": _size(question),
@@ -136,6 +139,7 @@ class ClozeFeaturizer(Featurizer):
         examples, positions = mentions // tf.shape(story)[1], mentions % tf.shape(story)[1]
         mentioned = tf.gather(tf.reshape(features["story_choices"], [-1]), mentions)
         return {
+            **self.link_inputs(features, seed),
             "story_ids": tf.gather(token_ids, story, batch_dims=1),
             "question_ids": tf.gather(token_ids, question, batch_dims=1),
             "story_marks": tf.gather(word_marks, story, batch_dims=1)

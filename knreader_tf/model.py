@@ -7,7 +7,8 @@ from knreader_tf.encoding import FactEncoder, TokenEmbedding, TokenEncoder
 from knreader_tf.layers import AttentionSum, Interactions, KeyValueMemory
 from reader_core.layers.base import Inputs
 from reader_core.layers.choice import ChoiceSoftmax
-from reader_core.layers.dropout import ByteDropout
+from reader_core.layers.dropout import FastDropout
+from reader_core.layers.links import LINK_SHAPES, FactLinks
 from reader_core.layers.rnn import BiRNN
 
 _SHAPES = {
@@ -27,14 +28,14 @@ _SHAPES = {
 
 
 def build_model(config: Config, vocabulary_size: int) -> keras.Model:
-    inputs, outputs = Inputs(_SHAPES), {}
+    inputs, outputs = Inputs(_SHAPES | LINK_SHAPES), {}
     embedding = TokenEmbedding(
         vocabulary_size, config.embedding_dim, config.token_features, name="word_embedding"
     )
-    word_layers = [ByteDropout(config.dropout)]
+    word_layers = [FastDropout(config.dropout)]
     encoder = BiRNN("gru", config.hidden_dim)
     encode = TokenEncoder(embedding, word_layers, encoder, name="bigru")
-    drop = ByteDropout(config.output_dropout)
+    drop = FastDropout(config.output_dropout)
 
     # c_j = BiGRU(story)[j], needed only where a candidate occurs; r = BiGRU(question)[blank]
     story_marks = inputs["story_marks"] if config.token_features else None
@@ -63,5 +64,9 @@ def build_model(config: Config, vocabulary_size: int) -> keras.Model:
     logits, outputs["mention_attention"] = AttentionSum(config.softmax, name="attention_sum")(
         alpha, inputs["mention_choices"], inputs["choice_mask"]
     )
+    if config.fact_links:  # Not in the paper.
+        logits, outputs["link_terms"] = FactLinks(name="fact_links")(
+            logits, inputs["links"], inputs["link_features"], inputs["choice_mask"]
+        )
     outputs["scores"], outputs["probabilities"] = ChoiceSoftmax()(logits, inputs["choice_mask"])
     return keras.Model(dict(inputs), outputs, name="knowledgeable_reader")

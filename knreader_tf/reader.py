@@ -16,6 +16,7 @@ class KnowledgeableReader(Reader):
     conceptnet_cut = ("CN5Sel", 0.0)
     format_1_settings = """num_facts memory gamma d_q dplus_q d_qplus dplus_qplus softmax
         min_word_count random_unknowns token_features hide_names"""
+    format_1_defaults: ClassVar = {"hide_names": 0.0}
 
     def featurizer_type(self) -> Any:
         from knreader_tf.featurizer import ClozeFeaturizer

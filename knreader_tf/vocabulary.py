@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from data_utils.records import Question
 from data_utils.vectors import Vectors
-from knreader_tf.config import CBT_CANDIDATES, Config
+from knreader_tf.config import Config
 from knreader_tf.parsing import parse
-from knreader_tf.retrieval import LemmaIndex, Retriever
+from knreader_tf.retrieval import ClozeIndex, Retriever
 from knreader_tf.words import RESERVED, relation_word
 from reader_core.layers.indexing import count_by, read_rows
 from reader_core.text import tokenizer
@@ -31,7 +31,7 @@ class ClozeVocabulary(Vocabulary):
 
 
 def build_vocabulary(
-    config: Config, questions: Sequence[Question], facts: LemmaIndex, inherited: ClozeVocabulary
+    config: Config, questions: Sequence[Question], facts: ClozeIndex, inherited: ClozeVocabulary
 ) -> tuple[ClozeVocabulary, Vectors]:
     """Words seen often enough in training, and the words of the facts retrieved for it."""
     counts, capitals, retrieved = _survey(config, questions, facts)
@@ -55,17 +55,17 @@ def build_vocabulary(
 
 
 def _survey(
-    config: Config, questions: Sequence[Question], facts: LemmaIndex
+    config: Config, questions: Sequence[Question], facts: ClozeIndex
 ) -> tuple[collections.Counter[str], collections.Counter[str], np.ndarray]:
     """How often each word occurs, how often capitalised, and which facts are retrieved."""
-    retriever = Retriever(facts, config.num_facts // CBT_CANDIDATES)
+    retriever = Retriever(config, facts)
 
     @tf.function(input_signature=[texts_spec()], autograph=False)
     def survey(texts: Texts) -> tuple[tf.Tensor, ...]:
         parsed = parse(texts)
         words = parsed.lowered
         tokens = tf.reshape(tf.concat([parsed.story, parsed.question], 1), [-1])
-        found = retriever(words, parsed.story, parsed.question, parsed.choices)
+        found = retriever(parsed, tf.zeros_like(texts.choice_counts))[0]["facts"]
         capitalised = tokenizer.is_capitalised(parsed.spellings)
         return words[1:], count_by(tokens, tf.size(words))[1:], capitalised[1:], found
 

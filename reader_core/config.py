@@ -19,6 +19,7 @@ class TrainingConfig:
         "", "The first choice's number, for a file that does not show it.", choices=("", "0", "1")
     )
     facts: str = setting("", "ConceptNet's dump, or a file of your own facts.")
+    extra_facts: str = setting("", "Facts to use as well, all of them, ahead of the others.")
     knowledge_source: str = setting(
         "auto",
         "Which part of the facts to use. auto is the paper's part of ConceptNet's dump, and all "
@@ -30,6 +31,8 @@ class TrainingConfig:
     )
     run_dir: str = setting("", "The run folder. The same command again resumes it.")
     init_from: str = setting("", "A run folder, or `bundled`, to take the first weights from.")
+    keep_vocabulary: bool = setting(False, "Add no words to the vocabulary of --init_from.")
+    train_only: str = setting("", "Train only these layers, by name and joined by commas.")
     seed: int = setting(
         1, "Seeds weights, batch order and all other draws.", minimum=0, below=2**31
     )
@@ -85,6 +88,8 @@ class TrainingConfig:
         _paths_to_text(self)
         check_settings(self)
         self.halving_epochs()
+        if self.keep_vocabulary and not self.init_from:
+            raise UserError("--keep_vocabulary keeps that of --init_from, so it needs that")
 
     def halving_epochs(self) -> list[int]:
         try:
@@ -107,6 +112,9 @@ class WordVectorConfig(TrainingConfig):
     hidden_dim: int = setting(256, "Width of each direction of a recurrent layer.", minimum=1)
     dropout: float = setting(0.0, "Dropout on embeddings.", minimum=0, below=1)
     output_dropout: float = setting(0.0, "Dropout on recurrent outputs.", minimum=0, below=1)
+    fact_links: bool = setting(
+        False, "Add to each choice's score a term for the facts that link it to the question."
+    )
     embedding_steps: int = setting(
         -1, "Word vectors learn for this many steps; -1 for all.", minimum=-1
     )
@@ -128,7 +136,7 @@ class ModelOptions:
         "`bundled`, or nothing, is the bundled model.",
     )
     facts: str = setting("", "Facts to use in place of the model's own; `none` for no facts.")
-    extra_facts: str = setting("", "Facts to use as well, all of them, ahead of the others.")
+    extra_facts: str = inherit(TrainingConfig, "extra_facts", "")
     knowledge_source: str = setting(
         "",
         "Which part of --facts to use. Left out: all, but of ConceptNet's dump as in training.",

@@ -9,25 +9,22 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 
 def start_tensorflow(threads: int = 0, parallel_ops: int = 2) -> None:
     """Imports TensorFlow and sizes its thread pools, unless the caller's program has already.
 
-    Each op gets the threads divided by `parallel_ops`. A given number also limits NumPy.
+    Each op gets the threads divided by `parallel_ops`.
     """
     with _silenced_stderr():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
-        if threads:
-            # spaCy tags with NumPy, whose threads spin while they wait for a core that is busy.
-            threadpool_limits(threads, user_api="blas")
         threads = threads or usable_cores()
         if not tf.config.threading.get_inter_op_parallelism_threads():
             with contextlib.suppress(RuntimeError):
-                tf.config.threading.set_intra_op_parallelism_threads(max(threads // parallel_ops, 1))
+                tf.config.threading.set_intra_op_parallelism_threads(
+                    max(threads // parallel_ops, 1)
+                )
                 tf.config.threading.set_inter_op_parallelism_threads(threads)
         for gpu in tf.config.list_physical_devices("GPU"):
             with contextlib.suppress(RuntimeError):

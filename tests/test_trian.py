@@ -8,7 +8,7 @@ import trian_tf
 from data_utils.records import Fact, Question
 from data_utils.tagging import Tagged
 from reader_core.explaining.evidence import words_of
-from reader_core.layers.dropout import ByteDropout
+from reader_core.layers.dropout import FastDropout
 from reader_core.runs.arrays import load_arrays
 from reader_core.runs.weights import table_of
 from reader_core.text.texts import Texts
@@ -105,11 +105,17 @@ def test_the_learning_words_gradient_is_the_slope_of_the_scores():
 
 
 def test_dropout_keeps_the_mean_and_draws_afresh():
-    layer = ByteDropout(0.4)
+    layer = FastDropout(0.4)
     first, second = (layer(tf.ones([401, 99]), training=True).numpy() for _ in range(2))
     assert np.mean(first == 0) == pytest.approx(0.4, abs=0.01)
     assert first.mean() == pytest.approx(1, abs=0.02)
-    assert (first != second).any()
+    assert np.mean((first == 0) == (second == 0)) == pytest.approx(0.4**2 + 0.6**2, abs=0.01)
+    assert np.mean((first[:, 1:] == 0) & (first[:, :-1] == 0)) == pytest.approx(0.16, abs=0.01)
+    ones = tf.ones([7, 99])
+    with tf.GradientTape() as tape:
+        tape.watch(ones)
+        dropped = layer(ones, training=True)
+    np.testing.assert_array_equal(tape.gradient(dropped, ones), dropped)
 
 
 def test_the_five_features():

@@ -116,7 +116,7 @@ def tiny(package, questions=None, **settings):
         defaults |= {"annotator": "builtin", "spacy_pipeline": "", "tuned_words": 3}
     else:
         assert package is knreader_tf
-        defaults |= {"num_facts": 20, "min_word_count": 12}
+        defaults |= {"num_facts": 20, "min_word_count": 12, "hide_names": 0.0}
     config, reader = package.Config(**defaults | settings), package.READER
     (english, facts), types = english_and_facts(package), reader.featurizer_type()
     questions = questions or random_questions(0, 20)

@@ -48,7 +48,9 @@ def gather_evidence(config: Config, trace: Trace) -> Evidence:
 
 
 def _edges(trace: Trace, tokens: list[str], edges: np.ndarray) -> Iterator[UsedFact]:
-    for number in np.unique(edges[edges != NO_FACT]).tolist():
+    numbers = np.unique(edges[edges != NO_FACT]).tolist()
+    yield from (UsedFact(*link) for link in trace.fact_attention.items() if link[0] not in numbers)
+    for number in numbers:
         texts, positions = np.nonzero(edges == number)
         words = ", ".join(dict.fromkeys(tokens[position].lower() for position in positions))
         targets = ", ".join(f"choice {text}" if text else "question" for text in np.unique(texts))

@@ -1,7 +1,6 @@
 """Text to TriAN's inputs, in TensorFlow ops."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 import tensorflow as tf
@@ -12,6 +11,8 @@ from data_utils.spacy_pipeline import pipeline_digest
 from reader_core.layers.indexing import constant, id_table, round_size
 from reader_core.text import tokenizer
 from reader_core.text.featurizer import UNKNOWN_WORDS, Encoded, Features, Featurizer
+from reader_core.text.lemma_index import LemmaTables
+from reader_core.text.links import LINK_AXES, LinkFinder
 from reader_core.text.texts import (
     FIRST_CHOICE,
     PASSAGE,
@@ -41,7 +42,21 @@ UNKNOWN_WORD, FIRST_WORD = 1, 2
 """Word id 0 is padding. It and the unknown word have the zero vector."""
 
 _SAME_WORD, _SAME_LEMMA = 1, 2
+_LINKS_OF_A_CHOICE = 4
 _MALFORMED = "each token must be its text, tag, entity type and lemma, joined by tabs"
+_AXES = {
+    "passage_ids": ("passage",),
+    "passage_tags": ("passage",),
+    "passage_entities": ("passage",),
+    "question_matches": ("passage",),  # whether the word, and its lemma, are in the question
+    "question_facts": ("passage",),
+    "choice_matches": ("choices", "passage"),
+    "choice_facts": ("choices", "passage"),
+    "question_ids": ("question",),
+    "question_tags": ("question",),
+    "choice_ids": ("choices", "choice"),
+    "choice_mask": ("choices",),
+}
 
 
 def embedding_labels(vocabulary: AnnotatedVocabulary) -> dict[str, np.ndarray]:
@@ -58,19 +73,6 @@ def embedding_labels(vocabulary: AnnotatedVocabulary) -> dict[str, np.ndarray]:
 
 
 class ChoiceFeaturizer(Featurizer):
-    axes: ClassVar = {
-        "passage_ids": ("passage",),
-        "passage_tags": ("passage",),
-        "passage_entities": ("passage",),
-        "question_matches": ("passage",),  # whether the word, and its lemma, are in the question
-        "question_facts": ("passage",),
-        "choice_matches": ("choices", "passage"),
-        "choice_facts": ("choices", "passage"),
-        "question_ids": ("question",),
-        "question_tags": ("question",),
-        "choice_ids": ("choices", "choice"),
-        "choice_mask": ("choices",),
-    }
     rounded_axes = ("passage", "question", "choice")
     vocabulary_type = AnnotatedVocabulary
     fact_index_type = EdgeIndex
@@ -81,6 +83,9 @@ class ChoiceFeaturizer(Featurizer):
         labels = embedding_labels(vocabulary)
         self._builtin = BuiltinAnnotator(vocabulary)
         self._finder = RelationFinder(facts)
+        self.axes = _AXES | (LINK_AXES if config.fact_links else {})
+        if config.fact_links:
+            self._find_links = LinkFinder(facts, LemmaTables(facts), _LINKS_OF_A_CHOICE)
         self._vocabulary = id_table(vocabulary.words, UNKNOWN_WORD, FIRST_WORD)
         self._tags = id_table(labels["pos_embedding"], missing=1)
         self._entities = id_table(labels["ner_embedding"], missing=1)
@@ -178,6 +183,10 @@ class ChoiceFeaturizer(Featurizer):
             "choice": tf.reduce_max(lengths[:, FIRST_CHOICE:], 1),
         }
         parts = {"passage": passage, "question": question, "choices": choices}
+        if self.config.fact_links:
+            types = (per_token(tf.range(tf.size(lowered)) + 1, part) for part in parts.values())
+            links, link_sizes = self._find_links(tf.concat([[""], lowered], 0), *types, left_out)
+            features, sizes = features | links, sizes | link_sizes
         shown = {name: tf.gather(spellings, part) for name, part in parts.items()}
         is_known = tf.gather(
             tf.cast((word_ids != UNKNOWN_WORD) & is_word, tf.int32), tokens.type_ids
@@ -202,6 +211,7 @@ class ChoiceFeaturizer(Featurizer):
             "question_tags",
         )
         return {
+            **self.link_inputs(features, seed),
             **{name: features[name][:, None] for name in shared},
             "passage_features": tf.concat([flags(features["question_matches"]), frequencies], -1)[
                 :, None

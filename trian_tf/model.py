@@ -11,7 +11,8 @@ import tensorflow as tf
 
 from reader_core.layers.base import Inputs
 from reader_core.layers.choice import ChoiceSoftmax
-from reader_core.layers.dropout import ByteDropout
+from reader_core.layers.dropout import FastDropout
+from reader_core.layers.links import LINK_SHAPES, FactLinks
 from reader_core.layers.ops import softmax_losses
 from reader_core.layers.rnn import BiRNN
 from reader_core.text.featurizer import Features
@@ -38,7 +39,7 @@ _SHAPES = {
 
 def build_model(config: Config, sizes: Mapping[str, int]) -> keras.Model:
     """`sizes` gives each embedding layer's number of rows."""
-    inputs = Inputs(_SHAPES, passage_features="float32", choice_features="float32")
+    inputs = Inputs(_SHAPES | LINK_SHAPES, passage_features="float32", choice_features="float32")
     outputs: dict[str, keras.KerasTensor] = {}
     glove = WordEmbedding(
         sizes["word_embedding"], config.embedding_dim, config.tuned_words, name="word_embedding"
@@ -48,7 +49,7 @@ def build_model(config: Config, sizes: Mapping[str, int]) -> keras.Model:
     rel = LabelEmbedding(
         sizes["relation_embedding"], config.relation_dim, name="relation_embedding"
     )
-    drop, drop_output = ByteDropout(config.dropout), ByteDropout(config.output_dropout)
+    drop, drop_output = FastDropout(config.dropout), FastDropout(config.output_dropout)
 
     # (1) w_P = [E_glove; E_pos; E_ner; E_rel; f]
     ids = {
@@ -107,6 +108,10 @@ def build_model(config: Config, sizes: Mapping[str, int]) -> keras.Model:
 
     # (5) y = sigmoid(p' W3 a + q' W4 a)
     logits = BilinearOutput(name="output")(p, q, a)
+    if config.fact_links:  # Not in the paper.
+        logits, outputs["link_terms"] = FactLinks(name="fact_links")(
+            logits, inputs["links"], inputs["link_features"], inputs["choice_mask"]
+        )
     outputs["scores"], outputs["probabilities"] = ChoiceSoftmax(sigmoid=config.loss == "sigmoid")(
         logits, inputs["choice_mask"]
     )

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from reader_core.layers.indexing import constant, id_table, read_rows, row_starts, true_places
 from reader_core.text.facts import ALL_FACTS, FactIndex
+from reader_core.text.lemma_index import LemmaIndex, lemma_arrays
 from reader_core.text.tables import Arrays, strings
 from reader_core.text.texts import PASSAGE
 from reader_core.text.tokenizer import Tokens
@@ -20,7 +21,7 @@ _LONGEST_PHRASE = 2
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeIndex(FactIndex):
+class EdgeIndex(LemmaIndex):
     """Undirected edges between phrases of one or two words. Phrase 0 stands for none.
 
     An edge's rank is its fact's number, put after all others if the relation is RelatedTo.
@@ -52,6 +53,7 @@ class EdgeIndex(FactIndex):
         sources = np.concatenate([subjects[kept], objects[kept]])
         order = np.argsort(sources, kind="stable")
         return {
+            **lemma_arrays(facts, tokens, lexicon),
             "phrases": strings(phrases),
             "edge_starts": row_starts(sources, len(phrases) + 1),
             "edge_targets": np.concatenate([objects[kept], subjects[kept]])[order],

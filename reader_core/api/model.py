@@ -1,7 +1,6 @@
 """A model loaded from run folders: it answers, and it opens up to Keras."""
 
 import functools
-import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -66,8 +65,9 @@ class Model(RunPredictor):
         @functools.cache
         def tables(featurizer_id: int) -> dict[str, object]:
             run = next(run for run in self.runs if id(run.featurizer) == featurizer_id)
-            both = itertools.chain(given, run.facts if keep_own else ())
-            index = index_facts(self.reader, run.vocabulary, both)
+            index = index_facts(
+                self.reader, run.vocabulary, [given], run.facts if keep_own else None
+            )
             featurizer = self.reader.featurizer_type()(run.config, run.vocabulary, index)
             return {"facts": index, "featurizer": featurizer}
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from data_utils.records import MAX_CHOICES
 from reader_core.layers.base import run_model
+from reader_core.layers.links import with_link_weights
 from reader_core.reader import Reader
 from reader_core.runs.opening import Trained
 from reader_core.text.facts import NO_FACT
@@ -100,7 +101,7 @@ class Answering(NamedTuple):
             own = texts if self.reader.takes_sentences else None
             facts, weights = [], []
             for run, (inputs, outputs) in zip(self.runs, members, strict=True):
-                weighed = self.reader.weigh_facts(run.config, inputs, outputs, answers)
+                weighed = weigh_facts(self.reader, run, inputs, outputs, answers)
                 numbers, top = strongest_facts(*weighed, self.most_facts)
                 facts.append(
                     run.featurizer.fact_texts(tf.where(good[:, None], numbers, NO_FACT), own)
@@ -121,6 +122,16 @@ def combine(probabilities: tf.Tensor, votes: bool) -> tuple[tf.Tensor, tf.Tensor
         ballots = tf.reduce_sum(tf.one_hot(tf.argmax(probabilities, 2), tf.shape(mean)[1]), 0)
         merit = tf.where(ballots == tf.reduce_max(ballots, 1, keepdims=True), mean, -1.0)
     return tf.argmax(merit, 1, output_type=tf.int32), mean
+
+
+def weigh_facts(
+    reader: Reader, run: Trained, inputs: Features, outputs: Features, answers: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """`Reader.weigh_facts`, with the links of a model that has `FactLinks`."""
+    facts, weights = reader.weigh_facts(run.config, inputs, outputs, answers)
+    if "link_terms" not in outputs:
+        return facts, weights
+    return with_link_weights(facts, weights, inputs["links"], outputs["link_terms"])
 
 
 def strongest_facts(facts: tf.Tensor, weights: tf.Tensor, most: int) -> tuple[tf.Tensor, tf.Tensor]:

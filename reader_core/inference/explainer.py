@@ -12,7 +12,7 @@ from data_utils.records import Fact, Question
 from reader_core.explaining.evidence import Evidence, Trace
 from reader_core.explaining.explanation import Explanation, FactEvidence
 from reader_core.explaining.viewable import ViewableExplanation
-from reader_core.inference.answering import strongest_facts
+from reader_core.inference.answering import strongest_facts, weigh_facts
 from reader_core.inference.predictor import Prediction, refusal
 from reader_core.layers.base import run_model
 from reader_core.layers.execution import executing
@@ -63,7 +63,7 @@ class Explainer:
             outputs = run_model(run.model, inputs)
         answers = tf.argmax(outputs["probabilities"], 1, output_type=tf.int32)
         inputs = encoded.features | inputs
-        facts, weights = self._reader.weigh_facts(run.config, inputs, outputs, answers)
+        facts, weights = weigh_facts(self._reader, run, inputs, outputs, answers)
         facts, weights = strongest_facts(facts, weights, tf.shape(facts)[1])
         return {
             "error": encoded.faults(),

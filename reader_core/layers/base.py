@@ -1,6 +1,7 @@
 """Bases for readers' layers and models."""
 
 import inspect
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -49,13 +50,19 @@ def run_model(
     return model({name: inputs[name] for name in model.input}, training=training)
 
 
-def call_encoder(encoder: keras.Layer, inputs: Any, mask: Any, training: bool = False) -> Any:
+def call_encoder(
+    encoder: keras.Layer, inputs: Any, mask: Any, training: bool = False, **more: Any
+) -> Any:
     """Calls any layer on `[sequences, time, width]`, with the mask if it takes one."""
     if "mask" not in inspect.signature(encoder.call).parameters:
         return encoder(inputs, training=training)
     # cuDNN refuses an empty row, so the first step always counts.
     first = keras.ops.ones_like(mask[:, :1])
-    return encoder(inputs, mask=keras.ops.concatenate([first, mask[:, 1:]], 1), training=training)
+    mask = keras.ops.concatenate([first, mask[:, 1:]], 1)
+    with warnings.catch_warnings():
+        # Keras honours the mask, and warns only that it does not pass it on.
+        warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
+        return encoder(inputs, mask=mask, training=training, **more)
 
 
 def encoder_width(encoder: keras.Layer, input_dim: int) -> int:

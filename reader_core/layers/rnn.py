@@ -1,6 +1,5 @@
 """A bidirectional Keras GRU or LSTM: cuDNN on a GPU, the fast recurrence on a CPU."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import tensorflow as tf
 from reader_core.layers._recurrence import cells
 from reader_core.layers._recurrence.packing import Sequences
 from reader_core.layers._recurrence.recurrence import Schedule, recur
-from reader_core.layers.base import Layer, register
+from reader_core.layers.base import Layer, call_encoder, register
 from reader_core.layers.execution import execution
 from reader_core.layers.ops import affine, take_rows
 
@@ -103,10 +102,7 @@ class BiRNN(Layer):
         for reverse, direction in enumerate(self.directions):
             ordered = tf.reverse_sequence(inputs, lengths, 1, 0) if reverse else inputs
             state = None if initial_state is None else [tf.split(initial_state, 2, 1)[reverse]]
-            with warnings.catch_warnings():
-                # Keras honours the mask, and warns only that it does not pass it on.
-                warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
-                states = direction(ordered, mask=mask, initial_state=state)
+            states = call_encoder(direction, ordered, mask, initial_state=state)
             outputs.append(tf.gather_nd(states, tf.stack(_steps(lengths, wanted, reverse), 1)))
         return tf.concat(outputs, -1)
 

@@ -44,4 +44,4 @@ def _round(values: np.ndarray, is_table: bool, fineness: int) -> np.ndarray:
         _, exponents = np.frexp(values.std(1, keepdims=True) / fineness)
         steps = 2.0 ** (exponents - 1)
         values = np.round(values / steps) * steps + 0.0  # No -0, which is one more symbol.
-    return values.astype(np.float16) if values.ndim and values.dtype == np.float32 else values
+    return values.astype(np.float16) if values.ndim and values.dtype.kind == "f" else values

@@ -3,7 +3,6 @@
 import itertools
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.reader import Reader
 from reader_core.runs.arrays import arrays_digest
 from reader_core.runs.cache import cached
-from reader_core.text.facts import FactIndex
+from reader_core.text.facts import MOST_TRUSTED, FactIndex
 from reader_core.text.tables import Arrays, strings
 from reader_core.text.vocabulary import Vocabulary
 
@@ -62,8 +61,8 @@ def index_files(
 
     def index(_: None) -> Arrays:
         cut: Counter[str] = Counter()
-        parts = (read_facts(*file, cut, sentences=reader.takes_sentences) for file in files)
-        facts = index_facts(reader, lexicon, itertools.chain(*parts, own or ()))
+        parts = [list(read_facts(*file, cut, sentences=reader.takes_sentences)) for file in files]
+        facts = index_facts(reader, lexicon, parts, own)
         # Cached with the facts, so that it is said every time.
         return {**facts.arrays(), "cut": strings([_describe(cut)])}
 
@@ -76,18 +75,18 @@ def index_files(
     return index_type.from_arrays(arrays)
 
 
-def index_facts(reader: Reader, vocabulary: Vocabulary, facts: Iterable[Fact]) -> FactIndex:
+def index_facts(
+    reader: Reader, vocabulary: Vocabulary, parts: list[list[Fact]], own: FactIndex | None
+) -> FactIndex:
+    """`parts` has each file's facts."""
     index_type = reader.featurizer_type().fact_index_type
-
-    def checked() -> Iterator[Fact]:
-        for fact in facts:
-            if index_type is FactIndex:
-                raise UserError(f"{reader.name} takes no facts")
-            if fact.is_sentence and not reader.takes_sentences:
-                raise UserError(f"{reader.name} takes facts as triples, not as sentences")
-            yield fact
-
-    return index_type.build(checked(), vocabulary.lexicon())
+    if any(parts) and index_type is FactIndex:
+        raise UserError(f"{reader.name} takes no facts")
+    if not reader.takes_sentences and any(fact.is_sentence for part in parts for fact in part):
+        raise UserError(f"{reader.name} takes facts as triples, not as sentences")
+    trusted = [len(part) <= MOST_TRUSTED for part in parts for _ in part]
+    trusted += own.trust().tolist() if own else []
+    return index_type.build(itertools.chain(*parts, own or ()), vocabulary.lexicon(), trusted)
 
 
 def report_unknown_relations(facts: FactIndex, vocabulary: Vocabulary) -> None:

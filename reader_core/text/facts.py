@@ -1,19 +1,22 @@
 """Facts as arrays, which each reader indexes in its own way."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from data_utils.records import Fact, Question
-from reader_core.text.tables import Arrays, Table, strings
+from reader_core.text.tables import Arrays, Table, array_field, strings
 from reader_core.text.vocabulary import Vocabulary
 
 NO_FACT = 0
 """Facts are numbered from 1, so 0 pads a list of them, and as `left_out` leaves out nothing."""
 ALL_FACTS = -1
 """As `left_out`, leaves out every fact."""
+
+MOST_TRUSTED = 50_000
+"""A file of up to this many facts is taken to be a user's own, and not a general collection."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +27,13 @@ class FactIndex(Table):
     nodes: np.ndarray
     triples: np.ndarray
     """`[facts, 3]`: a relation, a subject and an object, as indices into the others."""
+    trusted: np.ndarray = array_field(optional=True)
 
     @classmethod
-    def build(cls, facts: Iterable[Fact], lexicon: Vocabulary) -> Self:
+    def build(
+        cls, facts: Iterable[Fact], lexicon: Vocabulary, trusted: Sequence[bool] = ()
+    ) -> Self:
+        """`trusted` has a value for each fact, or none if they are all from one file."""
         relations: dict[str, int] = {}
         nodes: dict[str, int] = {}
         numbers = (
@@ -38,9 +45,14 @@ class FactIndex(Table):
             for relation, subject, object_ in facts
         )
         triples = np.fromiter(numbers, (np.int32, 3))
-        _, firsts = np.unique(triples.view("V12"), return_index=True)
-        plain = FactIndex(strings(relations), strings(nodes), triples[np.sort(firsts)])
+        kept = np.sort(np.unique(triples.view("V12"), return_index=True)[1])
+        trust = np.array(trusted, bool)[kept if len(trusted) else slice(0)]
+        plain = FactIndex(strings(relations), strings(nodes), triples[kept], trusted=trust)
         return cls(**plain.arrays(), **cls.search_arrays(plain, lexicon))
+
+    def trust(self) -> np.ndarray:
+        """Whether each fact is a user's own."""
+        return self.trusted if len(self.trusted) else np.full(len(self), len(self) <= MOST_TRUSTED)
 
     @staticmethod
     def search_arrays(facts: "FactIndex", lexicon: Vocabulary) -> Arrays:

@@ -40,7 +40,7 @@ class Encoded(NamedTuple):
 class Featurizer(tf.Module, metaclass=abc.ABCMeta):
     """Strings to model inputs, in TensorFlow ops. Everything up to `encode` is cached."""
 
-    axes: ClassVar[dict[str, tuple[str, ...]]]
+    axes: dict[str, tuple[str, ...]]
     """Each feature's axes after the batch. The feature `choice_mask` is 1 for a possible answer."""
     rounded_axes: ClassVar[tuple[str, ...]] = ()
     """Axes that size matrix products, and so are padded to a `round_size`."""
@@ -108,6 +108,13 @@ class Featurizer(tf.Module, metaclass=abc.ABCMeta):
             return found
         lines = tf.where(is_own, facts - self.fact_count - 1, 0)
         return tf.where(is_own, tf.gather(own_facts(texts), lines, batch_dims=1), found)
+
+    def link_inputs(self, features: Features, seed: tf.Tensor | None) -> Features:
+        """What `FactLinks` takes, if the features have links."""
+        if "links" not in features:
+            return {}
+        links = self.drop_facts(features["links"], seed, stream=4)
+        return {"links": links, "link_features": features["link_features"]}
 
     def drop_facts(self, facts: tf.Tensor, seed: tf.Tensor | None, stream: int) -> tf.Tensor:
         """Zeroes entries of `[batch, ...]` at random, and all of some examples'."""

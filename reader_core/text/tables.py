@@ -16,23 +16,29 @@ def strings(values: Iterable[str | bytes]) -> np.ndarray:
     return np.array([v.decode() if isinstance(v, bytes) else v for v in values], dtype=object)
 
 
-def array_field(stored_as: str = "") -> Any:
-    """A field of a `Table`, empty unless it is given."""
-    return dataclasses.field(default_factory=lambda: strings([]), metadata={"name": stored_as})
+def array_field(stored_as: str = "", optional: bool = False) -> Any:
+    """A field of a `Table`, empty unless it is given. Runs of format 1 may lack an optional one."""
+    metadata = {"name": stored_as, "optional": optional}
+    return dataclasses.field(default_factory=lambda: strings([]), metadata=metadata, kw_only=True)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
     def arrays(self) -> Arrays:
-        return {stored: getattr(self, name) for name, stored in self._stored_names().items()}
+        return {
+            _stored_name(field): getattr(self, field.name) for field in dataclasses.fields(self)
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], source: object = "") -> Self:
-        try:
-            return cls(**{name: arrays[stored] for name, stored in cls._stored_names().items()})
-        except KeyError as error:
-            raise UserError(f"{source} lacks the table {error}") from None
+        values = {}
+        for field in dataclasses.fields(cls):
+            if _stored_name(field) in arrays:
+                values[field.name] = arrays[_stored_name(field)]
+            elif not field.metadata.get("optional"):
+                raise UserError(f"{source} lacks the table {_stored_name(field)}")
+        return cls(**values)
 
-    @classmethod
-    def _stored_names(cls) -> dict[str, str]:
-        return {f.name: f.metadata.get("name") or f.name for f in dataclasses.fields(cls)}
+
+def _stored_name(field: dataclasses.Field) -> str:
+    return field.metadata.get("name") or field.name

@@ -1,12 +1,12 @@
 """What a model knows of words, and their pretrained vectors."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from data_utils.lexicon import lemma_table, stop_words
+from data_utils.lexicon import gerunds, lemma_table, stop_words
 from data_utils.sample import resolve_sample
 from data_utils.vectors import Vectors, read_vectors
 from reader_core.config import WordVectorConfig
@@ -33,6 +33,11 @@ class Vocabulary(Table):
         table = lemma_table()
         forms, lemmas, stops = map(strings, (table, table.values(), stop_words()))
         return cls(lemma_forms=forms, lemmas=lemmas, stop_words=stops)
+
+    def with_gerunds(self) -> Self:
+        """So that a fact about `baking` fits a question with `baked`."""
+        table = dict(zip(self.lemma_forms, self.lemmas, strict=True)) | gerunds()
+        return replace(self, lemma_forms=strings(table), lemmas=strings(table.values()))
 
     def lexicon(self) -> "Vocabulary":
         return Vocabulary(

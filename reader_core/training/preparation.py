@@ -17,10 +17,10 @@ from reader_core.config import TrainingConfig, WordVectorConfig
 from reader_core.reader import Reader
 from reader_core.runs.arrays import arrays_digest
 from reader_core.runs.cache import cached
-from reader_core.runs.knowledge import index_files, training_facts
+from reader_core.runs.knowledge import FactFile, index_files, training_facts
 from reader_core.text.facts import FactIndex
 from reader_core.text.tables import Arrays, strings
-from reader_core.text.vocabulary import Vocabulary
+from reader_core.text.vocabulary import NO_VECTORS, Vocabulary
 from reader_core.training.examples import Examples, encode_examples
 
 _log = logging.getLogger(__name__)
@@ -41,8 +41,9 @@ class Preparation:
             self.split_digests[split] = cache_key(first, *others) if others else first
         self.digests = {s: value for s, value in self.split_digests.items() if s != "test_file"}
         """Of all that must stay as it is until the run ends, by flag."""
-        if config.facts:
-            self.digests["facts"] = digest(resolve_sample(config.facts))
+        for name in ("facts", "extra_facts"):
+            if path := getattr(config, name):
+                self.digests[name] = digest(resolve_sample(path))
         if isinstance(config, WordVectorConfig) and config.vectors:
             self.digests["vectors"] = vectors_digest(resolve_sample(config.vectors))
         self._outside = self._featurizer_type.outside_inputs(config)
@@ -56,8 +57,13 @@ class Preparation:
         parent = inherited or kind.from_arrays(
             cached("english", lambda _: kind.english().arrays(), [kind], kind.__qualname__)
         )
-        files = [training_facts(reader, config, config.facts)] if config.facts else []
+        if isinstance(config, WordVectorConfig) and config.fact_links:
+            parent = parent.with_gerunds()
+        files = [FactFile(resolve_sample(config.extra_facts))] if config.extra_facts else []
+        files += [training_facts(reader, config, config.facts)] if config.facts else []
         facts = index_files(reader, parent, files)
+        if config.keep_vocabulary:
+            return parent, facts, NO_VECTORS
 
         def build(config: Any) -> Arrays:
             questions = self._questions(config, "train_file")

@@ -1,5 +1,6 @@
 """Brings a run to its first step, or to where it stopped."""
 
+import logging
 from typing import NamedTuple
 
 import keras
@@ -29,6 +30,8 @@ from reader_core.training.distribution import is_chief
 from reader_core.training.examples import Examples
 from reader_core.training.preparation import Preparation
 from reader_core.training.steps import Steps
+
+_log = logging.getLogger(__name__)
 
 
 class Run(NamedTuple):
@@ -107,11 +110,14 @@ def _initialise(
     if not parent:
         return
     weights, inherited = stored_weights(reader, model), stored_weights(reader, parent.model)
-    if different := sorted(weights.keys() ^ inherited.keys()):
-        raise UserError(f"--init_from: only one of the two models has the weight {different[0]}")
-    sources = reader.embeddings(parent.config, parent.vocabulary, parent.model)
-    for embedding, source in zip(embeddings, sources, strict=True):
-        assign_rows(embedding, source.labels, table_of(source))
+    if lost := sorted(inherited.keys() - weights.keys()):
+        raise UserError(f"--init_from: the new model has no place for its weight {lost[0]}")
+    if new := sorted({name.partition(".")[0] for name in weights.keys() - inherited.keys()}):
+        _log.info("--init_from lacks these layers, which start afresh: %s", ", ".join(new))
+    names = {id(weight): name for name, weight in (*weights.items(), *inherited.items())}
+    targets = {names[id(embedding.variables[0])]: embedding for embedding in embeddings}
+    for source in reader.embeddings(parent.config, parent.vocabulary, parent.model):
+        assign_rows(targets[names[id(source.variables[0])]], source.labels, table_of(source))
     tables = variable_ids(embeddings)
-    others = {name: weight for name, weight in weights.items() if id(weight) not in tables}
+    others = {name: weights[name] for name in inherited if id(weights[name]) not in tables}
     assign_all(others, values_of(inherited), "--init_from")

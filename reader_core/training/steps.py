@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from command_line.errors import UserError
 from data_utils.records import MAX_CHOICES
 from reader_core.config import TrainingConfig
 from reader_core.layers.base import run_model
@@ -37,6 +38,13 @@ class Steps:
         stored = stored_weights(reader, model)
         self.weights = {name: weight for name, weight in stored.items() if weight.trainable}
         self.frozen = {name: weight for name, weight in stored.items() if not weight.trainable}
+        chosen = set(config.train_only.replace(",", " ").split())
+        layers = {name.partition(".")[0] for name in self.weights}
+        if chosen - layers:
+            raise UserError(f"--train_only must name some of: {', '.join(sorted(layers))}")
+        self._chosen = [
+            name for name in self.weights if name.partition(".")[0] in (chosen or layers)
+        ]
         with strategy.scope():
             self.optimizer = Optimizer(config, {n: self.weights[n] for n in self._learning(0)})
         self._batch_spec = training.for_evaluation().element_spec
@@ -72,7 +80,7 @@ class Steps:
 
     def _learning(self, step: int) -> tuple[str, ...]:
         done = variable_ids(rows for rows in self._embeddings if 0 <= rows.learning_steps <= step)
-        return tuple(name for name, weight in self.weights.items() if id(weight) not in done)
+        return tuple(name for name in self._chosen if id(self.weights[name]) not in done)
 
     def _training_step(self, names: tuple[str, ...]) -> tf.types.experimental.PolymorphicFunction:
         config, model = self._config, self._model
