@@ -14,26 +14,23 @@ from reader_core.runs.weights import from_format_1
 from tests.files import ROOT, json_lines
 from tests.runs import both_readers
 
-FACTS = ROOT / "examples/facts.csv"
 EXAMPLES = {
     knreader_tf: ROOT / "examples/cloze.jsonl",
     trian_tf: ROOT / "examples/choice.jsonl",
 }
-# Each example's answer and its probability, with the example facts.
-PINNED = {
-    knreader_tf: [("Felix", 0.9123), ("horse", 0.9549), ("bread", 0.5455)],
-    trian_tf: [("a kettle", 0.5248), ("a shovel", 0.9966), ("after reaching the city", 0.7365)],
-}
 
 
 @pytest.mark.parametrize("package", EXAMPLES)
-def test_predict_needs_no_model(package, command):
-    flags = f"--input={EXAMPLES[package]}", f"--facts={FACTS}"
-    lines = json_lines(command(f"{package.__name__}.predict", *flags))
-    assert [(line["answer"], max(line["probabilities"])) for line in lines] == [
-        (answer, pytest.approx(probability, abs=1e-3)) for answer, probability in PINNED[package]
-    ]
-    assert lines[1]["facts"][0]["subject"] in lines[1]["answer"]
+def test_the_answers_follow_the_facts(package, command):
+    path = ROOT / "examples/opposite" / EXAMPLES[package].name
+    labels = [question.answer for question in package.read_questions(path)]
+    for facts, expected in (("facts", labels), ("swapped_facts", [1 - label for label in labels])):
+        flags = f"--input={path}", f"--facts={path.parent}/{facts}.csv"
+        lines = json_lines(command(f"{package.__name__}.predict", *flags))
+        assert [line["answer_index"] for line in lines] == expected
+        assert all(
+            line["answer"].lower() in {f["subject"] for f in line["facts"]} for line in lines
+        )
 
 
 @pytest.mark.parametrize("package", EXAMPLES)
@@ -42,8 +39,9 @@ def test_a_bundled_model_is_small_and_free_to_pass_on(package):
     assert sum(path.stat().st_size for path in folder.path.iterdir()) <= 25e6
     assert len(load_arrays(folder.facts_file)["triples"]) == 0
     config = folder.config()
-    assert not config.init_from and "race" not in config.train_file.lower()
+    assert "race" not in (config.train_file + config.init_from).lower()
     assert getattr(config, "annotator", "builtin") == "builtin"
+    assert "WordNet" in (folder.path / "NOTICE.txt").read_text()
     assert "## Limits" in (folder.path / "MODEL_CARD.md").read_text()
 
 
@@ -72,9 +70,10 @@ def test_bundling_rounds_the_weights_and_leaves_the_run_alone(command, tmp_path)
     flags = "--reader=trian_tf", f"--model={run}"
     output = Path(command("reader_core.bundle", *flags, f"--output={tmp_path}/small").strip())
 
+    assert load_arrays(output / "frozen_weights.npz")[name].dtype == np.float16
     errors = np.abs(load_arrays(output / "frozen_weights.npz")[name] - table)
     assert (errors <= table.std(1, keepdims=True) / 16 + 1e-6).all()
-    assert (output / "frozen_weights.npz").stat().st_size < table.nbytes / 2
+    assert (output / "frozen_weights.npz").stat().st_size < table.nbytes / 2.2
     rounded = load_arrays(output / "best_weights.npz")
     for name, values in from_format_1(load_arrays(run / "best_weights.npz")).items():
         np.testing.assert_allclose(rounded[name], values, rtol=1e-3, atol=1e-6)
