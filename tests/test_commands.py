@@ -1,9 +1,12 @@
+import csv
 import dataclasses
 import io
 import json
 import logging
 import shutil
+import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -16,7 +19,9 @@ from command_line.command import parse_settings
 from command_line.errors import UserError
 from command_line.flagfiles import format_flagfile
 from reader_core.api import functions as api
-from reader_core.inference.metrics import paired_test, score
+from reader_core.inference.metrics import Mark, calibration, paired_test, score
+from reader_core.runs.knowledge import training_facts
+from reader_core.training import sweep
 from tests.files import ROOT, finish, json_lines, start
 from tests.runs import small_config
 
@@ -49,6 +54,95 @@ def test_predict_reads_standard_input_in_order(command, loaded, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(lines))))
     printed = json_lines(command("knreader_tf.predict", "--input=-"))
     assert [line["id"] for line in printed] == [line["id"] for line in json_lines(lines)]
+
+
+MIXED = (
+    '{"passage": "A turik lay by a lidak.", "question": "=To cut, take the ___\\u001b[2J.",'
+    ' "choices": ["turik", "lidak"], "answer": 0}\n'
+    "{not JSON\n"
+    '{"passage": "A turik lay there.", "question": "The ___.",'
+    ' "choices": ["turik", "knife"], "answer": 0}\n'
+    '{"passage": "A turik lay by a lidak.", "question": "To cut, the boy took the ___.",'
+    ' "choices": ["turik", "lidak"], "answer": 1}\n'
+)
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    (tmp_path / "mixed.jsonl").write_text(MIXED)
+    return f"--input={tmp_path}/mixed.jsonl"
+
+
+def failing(command, capsys, *arguments):
+    """The output of a command that has bad rows."""
+    with pytest.raises(SystemExit, match=r"2 of 4 questions got no answer.*mixed\.jsonl:2"):
+        command(*arguments)
+    return capsys.readouterr().out
+
+
+def test_a_bad_row_gets_an_error_and_the_rest_are_answered(command, capsys, loaded, mixed):
+    lines = json_lines(failing(command, capsys, "knreader_tf.predict", mixed, "--min_confidence=1"))
+    assert [line.get("answer") for line in lines] == ["turik", None, None, "turik"]
+    assert 'mixed.jsonl:3: the choice "knife"' in lines[2]["error"] and lines[0]["review"]
+    result = json.loads(command("knreader_tf.evaluate", mixed))
+    assert (result["correct"], result["total"], result["unanswered"]) == (1, 4, 2)
+
+
+def test_explain_reports_the_good_rows(command, capsys, loaded, mixed, tmp_path):
+    failing(command, capsys, "knreader_tf.explain", mixed, f"--output={tmp_path}/report.html")
+    assert "the boy took" in (tmp_path / "report.html").read_text()
+
+
+def test_a_sheet_of_answers_holds_no_formula(command, capsys, loaded, mixed):
+    text = failing(command, capsys, "knreader_tf.predict", mixed, "--format=csv")
+    rows = list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+    assert text[0] == "\ufeff" and rows[0]["question"].startswith("'=To cut")
+    assert [row["right"] for row in rows] == ["yes", "", "", "no"]
+    assert float(rows[3]["probability"]) > 0.5 and "mixed.jsonl:2" in rows[1]["error"]
+
+
+def test_a_terminal_gets_text_to_read(command, capsys, loaded, mixed, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    text = failing(command, capsys, "knreader_tf.predict", mixed)
+    assert "✓ right" in text and "✗ wrong: lidak" in text and "\x1b" not in text
+
+
+def test_each_line_of_standard_input_is_answered_as_it_arrives(knreader_run):
+    process = start(
+        "knreader_tf.predict", f"--model={knreader_run}", "--input=-", stdin=subprocess.PIPE
+    )
+    watchdog = threading.Timer(120, process.kill)
+    watchdog.start()
+    replies = []
+    for line in MIXED.splitlines():
+        print(line, file=process.stdin, flush=True)
+        replies.append(json.loads(process.stdout.readline()))
+    watchdog.cancel()
+    assert ["error" in reply for reply in replies] == [False, True, True, False]
+    assert finish(process).returncode == 1
+
+
+def test_a_users_facts_are_cut_only_when_a_flag_asks(knreader_run, tmp_path):
+    path = tmp_path / "facts.csv"
+    path.write_text("relation,subject,object,weight\nIsA,turik,tool,0.9\nHasA,turik,edge,0.2\n")
+    stored = ROOT / "tests/stored"
+    for package in (knreader_tf, trian_tf):
+        (run,) = package.load(stored / f"{package.__name__}_1", facts=path).runs
+        assert len(run.facts) == 2
+        assert training_facts(package.READER, package.Config(), str(path))[1:] == ("all", 0)
+    assert (
+        len(knreader_tf.load(knreader_run, facts=path, knowledge_source="CN5Sel").runs[0].facts)
+        == 1
+    )
+    dump = tmp_path / "dump.csv"
+    dump.write_text('/a/[x]\t/r/IsA\t/c/en/cat\t/c/en/pet\t{"dataset": "/d/x", "weight": 1.0}\n')
+    assert training_facts(knreader_tf.READER, knreader_tf.Config(), str(dump))[1:] == ("CN5Sel", 0)
+    assert training_facts(trian_tf.READER, trian_tf.Config(), str(dump))[1:] == ("all", 1)
+
+
+def test_calibration_error_is_the_mean_gap_by_bin():
+    marks = [Mark(right, 0.95, "") for right in (True, True, True, False)] + [Mark(True, 0.5, "")]
+    assert calibration(marks)["error"] == pytest.approx((4 * 0.2 + 0.5) / 5)
 
 
 def test_semeval_submission_and_accuracy_by_type(command, loaded, tmp_path):
@@ -183,25 +277,47 @@ def test_every_row_of_the_papers_has_a_flagfile_of_its_own(package, folder, rows
         assert package.read_config(path).train_file
 
 
+def test_sweep_gives_each_job_one_gpu(command, tmp_path, monkeypatch):
+    both_running, seen = threading.Barrier(2, timeout=30), []
+
+    def job(command, env, **_):
+        seen.append(env["CUDA_VISIBLE_DEVICES"])
+        both_running.wait()
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(sweep, "nvidia_gpus", lambda: ["0", "1"])
+    monkeypatch.setattr(sweep.subprocess, "run", job)
+    flags = "--reader=trian_tf", "--seeds=1,2,3,4", f"--set=run_dir={tmp_path}/run"
+    command("reader_core.sweep", "flags/trian/sample.cfg", *flags)
+    assert sorted(seen[:2]) == sorted(seen[2:]) == ["0", "1"]
+
+
 def test_sweep_trains_what_is_missing_and_marks_what_is_not_run(command, tmp_path):
     config = small_config(knreader_tf, tmp_path, dplus_q=False, d_qplus=False, dplus_qplus=False)
     flagfile = tmp_path / "row.cfg"
     comments = "# paper's ensemble: 3.0 / 4.0\n# My | row\n# paper: 1.0 / 2.0\n"
     flagfile.write_text(comments + format_flagfile(config))
-    sweep = ("reader_core.sweep", flagfile, "--reader=knreader_tf")
-    assert r"| My \| row | 1.0 / 2.0 | not run |" in command(*sweep, "--notrain")
-    table = command(*sweep, "--seeds=2")
+    sweeping = ("reader_core.sweep", flagfile, "--reader=knreader_tf")
+    assert r"| My \| row | 1.0 / 2.0 | not run |" in command(*sweeping, "--notrain")
+    table = command(*sweeping, "--seeds=2")
     result = json.loads((tmp_path / "run-seed2/result.json").read_text())
     assert f"| {100 * result['dev_accuracy']:.2f} |  | 2 | {result['best_step']} / 12 |" in table
     (tmp_path / "run-seed2.log").unlink()
-    assert command(*sweep, "--seeds=2") == table
+    assert command(*sweeping, "--seeds=2") == table
     assert not (tmp_path / "run-seed2.log").exists()
+
+    own = command("reader_core.sweep", tmp_path / "run-seed2/flags.cfg", "--reader=knreader_tf")
+    assert own.rpartition("/flags.cfg |  |")[2] == table.rpartition("2.0 |")[2]
+    record = f"--record={tmp_path}/results.csv"
+    for _ in range(2):
+        command(*sweeping, "--seeds=2,9", "--notrain", record, "--table=mine")
+    assert command("reader_core.sweep", record, "--table=mine") == table
 
     # A copy stands in for a second seed, so the ensemble must score as its members do.
     twin = shutil.copytree(tmp_path / "run-seed2", tmp_path / "run-seed3")
     with (twin / "flags.cfg").open("a") as flags:
         flags.write("--seed=3\n")
-    both = (*sweep, "--seeds=2,3", "--ensemble")
+    both = (*sweeping, "--seeds=2,3", "--ensemble")
     row = "| ↳ ensemble of 2 | 3.0 / 4.0 |"
     assert f"{row} not run |" in command(*both, "--notrain")
     table = command(*both)
@@ -228,4 +344,13 @@ def test_a_run_stored_in_format_1_still_resumes(package, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored", tmp_path / "stored"))
     config = package.read_config(f"{package.__name__}_1/flags.cfg")
     expected = json.loads(Path(config.run_dir, "result.json").read_text())
+    # The command that began it left these to defaults, which have changed since.
+    names = {"knowledge_source", "min_fact_weight", *package.READER.format_1_defaults}
+    config = dataclasses.replace(config, **{name: getattr(package.Config, name) for name in names})
     assert package.train(config) == expected
+    longer = dataclasses.replace(config, max_steps=expected["steps"] + 2)
+    assert package.train(longer)["steps"] == longer.max_steps
+    flags = Path(config.run_dir, "flags.cfg")
+    flags.write_text(flags.read_text().replace("--hidden_dim", "# --hidden_dim"))
+    with pytest.raises(UserError, match="has lost --hidden_dim"):
+        package.load(config.run_dir)
