@@ -34,7 +34,8 @@ def prepare(
     """Saves an export, the weights, and dev batches from short to long with their scores."""
     predictor = run.load()
     assert isinstance(predictor, RunPredictor)
-    config, _, _, featurizer, model = predictor.runs[0]
+    (opened,) = predictor.runs
+    featurizer, model = opened.featurizer, opened.model
     questions = run.dev_questions()
     examples = Examples(featurizer, encode_examples(featurizer, questions)[0])
     dataset = Batches(predictor.reader, featurizer, examples).for_evaluation()
@@ -54,7 +55,7 @@ def prepare(
         for question in timing.spread(questions, single_count)
     ]
     weights = values_of(stored_weights(run.interface, model))
-    Workload(config, weights, batches, singles).save(workload_file)
+    Workload(run.config(), weights, batches, singles).save(workload_file)
     functions.export(run.interface, run.options(), export_dir)
 
 

@@ -48,7 +48,7 @@ class Run:
         return list(functions.read_questions(self.config().dev_file))
 
     def options(self, **options: Any) -> Any:
-        own = {"annotator": "builtin"} if self.reader == "trian" else {}
+        own: dict[str, Any] = {"annotator": "builtin"} if self.reader == "trian" else {}
         return self.interface.options_type(self.folder, **own, **options)
 
     def load(self, **options: Any) -> Predictor:

@@ -4,12 +4,12 @@ import pickle
 from pathlib import Path
 from typing import NamedTuple
 
-from reader_core.config import TrainingConfig
+from reader_core.config import WordVectorConfig
 from reader_core.text.tables import Arrays
 
 
 class Workload(NamedTuple):
-    config: TrainingConfig
+    config: WordVectorConfig
     weights: Arrays
     batches: list[Arrays]
     """Model inputs; with `correct` for training, or the product's `scores` for prediction."""

@@ -184,8 +184,9 @@ class ChoiceFeaturizer(Featurizer):
         }
         parts = {"passage": passage, "question": question, "choices": choices}
         if self.config.fact_links:
-            types = (per_token(tf.range(tf.size(lowered)) + 1, part) for part in parts.values())
-            links, link_sizes = self._find_links(tf.concat([[""], lowered], 0), *types, left_out)
+            words, types = tf.concat([[""], lowered], 0), tf.range(tf.size(lowered)) + 1
+            p, q, c = (per_token(types, part) for part in parts.values())
+            links, link_sizes = self._find_links(words, p, q, c, left_out)
             features, sizes = features | links, sizes | link_sizes
         shown = {name: tf.gather(spellings, part) for name, part in parts.items()}
         is_known = tf.gather(

@@ -1,7 +1,7 @@
 """Facts as arrays, which each reader indexes in its own way."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class FactIndex(Table):
     nodes: np.ndarray
     triples: np.ndarray
     """`[facts, 3]`: a relation, a subject and an object, as indices into the others."""
+    _: KW_ONLY
     trusted: np.ndarray = array_field(optional=True)
 
     @classmethod

@@ -13,7 +13,7 @@ from reader_core.text.unicode import lower
 from reader_core.text.vocabulary import Vocabulary
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LemmaIndex(FactIndex):
     """Each node's words and lemmas, and each lemma's facts. Lemma 0 stands for none."""
 

@@ -19,7 +19,7 @@ def strings(values: Iterable[str | bytes]) -> np.ndarray:
 def array_field(stored_as: str = "", optional: bool = False) -> Any:
     """A field of a `Table`, empty unless it is given. Runs of format 1 may lack an optional one."""
     metadata = {"name": stored_as, "optional": optional}
-    return dataclasses.field(default_factory=lambda: strings([]), metadata=metadata, kw_only=True)
+    return dataclasses.field(default_factory=lambda: strings([]), metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
