@@ -6,9 +6,10 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.inference.predictor import Prediction, Predictor
-from reader_core.web.limits import busy
+from reader_core.web.limits import Refusal, busy
 from reader_core.web.worker import PacedModel, Worker
 
 _LINGER_SECONDS = 0.005
@@ -76,9 +77,11 @@ class Batcher:
         try:
             predictions = iter(await self._worker.run(self._model.predict, questions))
         except Exception as error:
+            # Bad questions do not raise, so a `UserError` is about a server behind this one.
+            failure = Refusal(502, str(error)) if isinstance(error, UserError) else error
             for order in shares:
                 if not order.done.done():
-                    order.done.set_exception(error)
+                    order.done.set_exception(failure)
             return
         self._expected_orders = len(shares) + len(self._orders)
         for order, share in shares.items():

@@ -53,7 +53,8 @@ class SheetRoutes:
             raise Refusal(400, str(error), field) from None
         errors = [f"{q.origin}: {q.error}" for q in upload.rows if q.error]
         if errors:
-            upload.notes.append(f"{len(errors):,} of them cannot be read. The first: {errors[0]}")
+            count = f"{len(errors):,} of the questions cannot be read"
+            upload.notes.append(f"{count}. The first: {errors[0]}")
         asks_numbering = any(NUMBERING_ADVICE in error for error in errors)
         return _receipt(self._questions.add(upload), upload, asksNumbering=asks_numbering)
 

@@ -6,6 +6,7 @@ import logging
 import re
 import tempfile
 import threading
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -56,9 +57,10 @@ def uploaded_facts(content: bytes, name: str, sentences: bool, limits: Limits) -
 class _SavedFile(logging.Handler):
     """Also hears the warnings of its thread's file readers, such as that a sheet was skipped."""
 
-    def __init__(self, path: str, name: str) -> None:
+    def __init__(self, path: str, name: str, is_workbook: bool) -> None:
         super().__init__(logging.WARNING)
         self.path, self._shown_name = path, name
+        self._unit = "row" if is_workbook else "line"
         self._place = re.compile(rf"{re.escape(path)}(\[[^\]]*\])?(?::(\d+))?")
         self._thread = threading.get_ident()
         self._notes: list[str] = []
@@ -71,7 +73,8 @@ class _SavedFile(logging.Handler):
         """With the user's name for the file, and the page's advice in place of a flag."""
 
         def place(match: re.Match[str]) -> str:
-            return self._shown_name + (match[1] or "") + (f", line {match[2]}" if match[2] else "")
+            number = f", {self._unit} {match[2]}" if match[2] else ""
+            return self._shown_name + (match[1] or "") + number
 
         return self._place.sub(place, _NUMBERING_FLAG.sub(NUMBERING_ADVICE, message))
 
@@ -106,7 +109,8 @@ def _saved(content: bytes, name: str) -> Iterator[_SavedFile]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "upload")
         path.write_bytes(content)
-        file, logger = _SavedFile(str(path), name), logging.getLogger("data_utils")
+        file = _SavedFile(str(path), name, zipfile.is_zipfile(path))
+        logger = logging.getLogger("data_utils")
         logger.addHandler(file)
         try:
             yield file

@@ -128,6 +128,7 @@ def test_a_workbook_says_which_sheets_were_skipped(server):
     receipt = upload(server, "questions", file.getvalue(), "Year 5.xlsx").json()
     assert receipt["count"] == 3
     assert receipt["notes"][0].startswith("Year 5.xlsx[Notes]: skipped")
+    assert "Year 5.xlsx[Sheet], row 3: the question is empty" in receipt["notes"][1]
 
 
 @pytest.mark.parametrize("kind", ["questions", "facts"])

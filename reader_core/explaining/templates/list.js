@@ -28,7 +28,7 @@ const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" 
 const sureness = (confidence) => `${confidence < 0.995 ? Math.round(100 * confidence) : "over 99"}% sure`;
 
 function questionText({ question }) {
-  const parts = question.split(/(\bX{5,}\b|_{3,})/i);
+  const parts = question.split(/(\bX{5,}\b)/i);
   return parts.map((part, index) => (index % 2 ? span("blank", part) : part));
 }
 
