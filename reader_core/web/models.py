@@ -42,8 +42,10 @@ class Models:
         if not (with_facts := getattr(self._served, "with_facts", None)):
             raise Refusal(400, "this model's facts are fixed, so it cannot take yours", "facts")
         if knowledge not in self._derived:
+            if len(self._derived) == self._derived.maxsize:
+                self._derived.popitem()
+                gc.collect()  # A model's graphs are large, and held in cycles.
             self._derived[knowledge] = with_facts(*knowledge)
-            gc.collect()  # The graphs of a model that was dropped are large, and held in cycles.
         return self._derived[knowledge]
 
     def evidence(self, question: Question, knowledge: Knowledge) -> dict[str, Any]:
