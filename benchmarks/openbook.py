@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from benchmarks.table import describe_machine
 from command_line.command import run_command
 from command_line.settings import setting
 from data_utils.questions import read_questions
@@ -66,6 +67,7 @@ def main(settings: Settings) -> None:
             "One question, warm": ("predict_singly", singles, singles),
             "Tuning": ("tune", tuning, tuning),
         }
+        print(*describe_machine(), sep="\n", end="\n\n")
         print("| Questions a second | Ours | Transformers | Ratio |\n|---|---|---|---|")
         for title, (method, *inputs) in rows.items():
             pairs = list(zip((ours, peer), inputs, strict=True))

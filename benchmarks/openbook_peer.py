@@ -78,7 +78,7 @@ class Contender:
             target_modules=rf"encoder\.block\.({layers})\..*\.(q|k|v|o|wi_0|wi_1|wo)",
         )
         # Adapters in the model's own type spare it a conversion of every input.
-        model = peft.get_peft_model(
+        model: Any = peft.get_peft_model(
             copy.deepcopy(self._model), adapters, autocast_adapter_dtype=False
         ).eval()
         weights = [weight for weight in model.parameters() if weight.requires_grad]

@@ -26,6 +26,8 @@ _STEM_LETTERS = 6
 
 _K1, _B = 1.2, 0.5
 _PASSAGE_WEIGHT, _CHOICE_WEIGHT, _LINK_WEIGHT = 0.3, 0.8, 0.3
+_TRUSTED_WEIGHT = 2
+"""Keeps a user's own facts from being crowded out by those of a general collection."""
 _CHUNK_SENTENCES = 50_000
 
 
@@ -106,6 +108,8 @@ class SentenceIndex(FactIndex):
         terms, which = tf.unique(tf.concat(found, 0))
         postings = _postings(which, tf.concat(sources, 0), tf.size(terms), len(sentences))
         which, holders, weights = (part.numpy() for part in postings)
+        if not (is_trusted := facts.trust()).all():
+            weights = np.where(is_trusted[holders], _TRUSTED_WEIGHT * weights, weights)
         order = np.argsort(which, kind="stable")
         return {
             "sentences": sentences,

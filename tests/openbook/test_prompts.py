@@ -174,3 +174,14 @@ def test_scores_are_bm25_in_and_out_of_an_index(vocabulary):
     numbers, scores = SentenceSearch(index)(query, 10)
     assert numbers.numpy().tolist() == [1, 3, 2]
     assert scores.numpy() == pytest.approx(sorted(expected, reverse=True)[:3])
+
+
+def test_a_users_fact_goes_before_a_general_collections(vocabulary):
+    facts = [
+        *map(Fact.of_sentence, ["Spare keys live beside my old bread bin.", "A key."]),
+        *FILLERS,
+    ]
+    query = Terms(vocabulary).query("Where are the keys, or a key?", tf.constant(["mat"]))
+    for trusted, best in ((), 2), ([True] + [False] * 21, 1):
+        search = SentenceSearch(SentenceIndex.build(facts, vocabulary, trusted))
+        assert search(query, 1)[0].numpy().tolist() == [best]

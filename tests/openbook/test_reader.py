@@ -12,6 +12,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import openbook_tf
 from openbook_tf import Question, UserError
+from reader_core.inference.serving_format import FACTS_SIGNATURE
 from reader_core.runs.arrays import load_arrays
 from tests.files import finish, start
 from tests.openbook.tiny_backbone import write_backbone
@@ -118,7 +119,7 @@ def test_an_export_has_safe_ops_and_answers_the_same_in_a_session(run, model, tm
     }
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
         signature = tf.compat.v1.saved_model.load(session, ["serve"], str(folder)).signature_def[
-            "facts"
+            FACTS_SIGNATURE
         ]
         feeds = {signature.inputs[name].name: values for name, values in request.items()}
         served = session.run(signature.outputs["probabilities"].name, feeds)
