@@ -124,8 +124,7 @@ class SelfAttention(Attention):
     def call(self, x: tf.Tensor, packing: HeadPacking, bias: tf.Tensor) -> tf.Tensor:
         n = self.norm.call(x)
         q, k, v = (
-            packing.unpack(projection.call(n))
-            for projection in (self.query, self.key, self.value)
+            packing.unpack(projection.call(n)) for projection in (self.query, self.key, self.value)
         )
         weights = tf.nn.softmax(product(q, k, transpose_b=True) + bias)
         return x + tf.cast(self.out.call(packing.pack(product(weights, v))), x.dtype)
