@@ -28,7 +28,7 @@ class Contender:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._settings = settings
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(settings["backbone"])
+        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings["backbone"])
 
     def choose_fastest(self, questions: list[Question]) -> str:
         """Settles on a precision and a batch size."""
