@@ -79,7 +79,9 @@ def _memory(config: Config, trace: Trace, choices: list[int]) -> Matrix:
             masked_softmax(alpha, is_of).numpy() @ trace.outputs["mention_fact_attention"]
         )
     attention = np.stack(columns, 1)
-    rows = heaviest(attention.max(1), min(_SHOWN_FACTS, int(np.count_nonzero(trace.inputs["facts"]))))
+    rows = heaviest(
+        attention.max(1), min(_SHOWN_FACTS, int(np.count_nonzero(trace.inputs["facts"])))
+    )
     facts = trace.look_up(trace.inputs["facts"][rows].tolist())
     return Matrix(
         "Attention on facts",

@@ -61,6 +61,9 @@ class ClozeFeaturizer(Featurizer):
     def __init__(self, config: Config, vocabulary: ClozeVocabulary, facts: ClozeIndex) -> None:
         super().__init__(config, vocabulary, facts)
         self._vocabulary = id_table(vocabulary.words, missing=0)
+        is_word = tokenizer.is_word(tf.constant(vocabulary.words, tf.string)).numpy()
+        is_word[: len(reserved.RESERVED)] = False
+        self._is_word = constant(is_word)
         self._is_name = constant(vocabulary.is_name)
         self._find_mentions = MentionFinder(vocabulary)
         self._retriever = Retriever(config, facts)
@@ -115,11 +118,10 @@ class ClozeFeaturizer(Featurizer):
             "subject": _size(tf.reduce_max(subjects, 1)),
             "object": _size(tf.reduce_max(objects, 1)),
         }
-        is_known = (word_ids > reserved.BLANK_ID) & tokenizer.is_word(words)
         first_absent = tf.gather(parsed.choices, tf.argmax(absent, 1), batch_dims=1)
         lacking = 'the choice "' + tf.gather(parsed.spellings, first_absent) + _ABSENT
         refusals = [
-            (~tf.reduce_any(tf.gather(is_known, example_words), 1), UNKNOWN_WORDS),
+            (~tf.reduce_any(tf.gather(self._is_word, features["word_ids"]), 1), UNKNOWN_WORDS),
             (tf.reduce_any(absent, 1), lacking),
         ]
         shown = {"passage": tf.gather(parsed.spellings, parsed.story)}

@@ -87,11 +87,11 @@ def by_the_papers_rule(
     )
     facts, lists = tables.facts_of(tf.reshape(tf.where(is_first, candidate_lemmas, 0), [-1]))
     fact_lemmas, nodes = tables.lemmas_of(facts)
-    offsets = tf.gather(lists // width * tables.lemma_count, nodes // 2)
+    offsets = tf.gather(lists // width * tables.lemma_count, tf.bitwise.right_shift(nodes, 1))
     word_marks = tf.gather(tf.reshape(marks, [-1]), offsets + fact_lemmas)
     node_marks = tf.math.unsorted_segment_max(word_marks, nodes, 2 * tf.size(facts))
-    node_marks = tf.maximum(tf.cast(node_marks, tf.int32), 0)
-    subject, object_ = node_marks[::2], node_marks[1::2]
+    node_marks = tf.reshape(tf.maximum(tf.cast(node_marks, tf.int32), 0), [-1, 2])
+    subject, object_ = tf.unstack(node_marks, 2, axis=1)
 
     # One node holds the candidate, so the other's weight decides the score.
     owned = tf.maximum(subject, object_) == tf.gather(candidate_marks, lists % width)

@@ -9,7 +9,6 @@ BLANK_WORD = BLANK.lower()
 UNKNOWN_COUNT = 100
 FIRST_UNKNOWN = 1
 UNKNOWN_RELATION = FIRST_UNKNOWN + UNKNOWN_COUNT
-BLANK_ID = UNKNOWN_RELATION + 1
 RESERVED = (
     "<padding>",
     *(f"<unknown {number}>" for number in range(UNKNOWN_COUNT)),

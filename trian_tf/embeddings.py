@@ -41,7 +41,7 @@ class WordEmbedding(Layer):
         frozen = tf.gather(self.frozen.value, words[first_frozen:] - first_frozen)
         zeros = tf.zeros([FIRST_WORD, self.embedding_dim])
         table = tf.concat([zeros, self.tuned.value, tf.stop_gradient(frozen)], 0)
-        return take_rows(table, tf.reshape(rows[first_frozen:], shape_of(ids)))
+        return take_rows(table, tf.reshape(rows[first_frozen:], shape_of(ids)), first_frozen)
 
     def compute_output_spec(self, ids: Any) -> Any:
         return keras.KerasTensor((*ids.shape, self.embedding_dim))

@@ -31,8 +31,8 @@ class FastDropout(keras.layers.Dropout):
 
 @tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
 def _drop(values: tf.Tensor, seed: tf.Tensor, rate: float) -> tf.Tensor:
-    bits = tf.cast(tf.range(tf.size(values)), tf.uint32) + seed[0]
-    for multiplier in (0x7FEB352D, 0x846CA68B, 0x9E3779B1):
+    bits = (tf.cast(tf.range(tf.size(values)), tf.uint32) + seed[0]) * np.uint32(0x9E3779B1)
+    for multiplier in (0x7FEB352D, 0x846CA68B):
         mixed = tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, 16))
         bits = (mixed + seed[1]) * np.uint32(multiplier)
     return tf.where(bits >= np.uint32(rate * 2**32), values * (1 / (1 - rate)), 0.0)

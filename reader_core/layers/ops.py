@@ -42,15 +42,19 @@ def softmax_losses(scores: tf.Tensor, correct: tf.Tensor) -> tf.Tensor:
     return tf.reduce_logsumexp(scores, 1) - tf.reduce_max(tf.where(correct > 0, scores, MASKED), 1)
 
 
-def take_rows(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-    """`tf.gather`, with a dense gradient in which repeated rows are summed."""
+def take_rows(table: tf.Tensor, rows: tf.Tensor, learning: int | None = None) -> tf.Tensor:
+    """`tf.gather`, with a dense gradient in which repeated rows are summed.
+
+    With `learning`, only that many of the first rows get one.
+    """
     if not execution().needs_gradients:
         return tf.gather(table, rows)
 
     @tf.custom_gradient
     def take(values: tf.Tensor) -> tuple[tf.Tensor, Any]:
         def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            return tf.math.unsorted_segment_sum(upstream, rows, tf.shape(values)[0])
+            places = rows if learning is None else tf.where(rows < learning, rows, -1)
+            return tf.math.unsorted_segment_sum(upstream, places, tf.shape(values)[0])
 
         return tf.gather(values, rows), gradient
 

@@ -102,7 +102,7 @@ class BiRNN(Layer):
         for reverse, direction in enumerate(self.directions):
             ordered = tf.reverse_sequence(inputs, lengths, 1, 0) if reverse else inputs
             state = None if initial_state is None else [tf.split(initial_state, 2, 1)[reverse]]
-            states = call_encoder(direction, ordered, mask, initial_state=state)
+            states = call_encoder(direction, ordered, mask, training, initial_state=state)
             outputs.append(tf.gather_nd(states, tf.stack(_steps(lengths, wanted, reverse), 1)))
         return tf.concat(outputs, -1)
 

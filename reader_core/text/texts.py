@@ -140,9 +140,13 @@ def choice_mask(texts: Texts) -> tf.Tensor:
 
 def first_problem(problems: Sequence[Problem]) -> tf.Tensor:
     """Each example's first message, or ""."""
-    errors = tf.constant("")
-    for found, message in reversed(problems):
-        errors = tf.where(found, message, errors)
+    first = tf.argmax(tf.stack([*(found for found, _ in problems), tf.ones_like(problems[0][0])]))
+    errors = tf.gather(
+        [*(text if isinstance(text, str) else "" for _, text in problems), ""], first
+    )
+    for number, (_, texts) in enumerate(problems):
+        if not isinstance(texts, str):
+            errors = tf.where(first == number, texts, errors)
     return errors
 
 

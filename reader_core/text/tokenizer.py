@@ -24,6 +24,8 @@ _TYPOGRAPHY: Rules = (
     (r"(\d)–(\d)", r"\1-\2"),
     (r"[‒–—―]+|--+|(?:^| )-(?: |$)", " -- "),
 )
+_PLAIN_WORD = "[a-zA-Z]*([a-su-wyzA-SU-WYZ]|[a-mp-zA-MP-Z][tT])"
+"""Letters alone, that do not end as `cannot`, `dont` or a blank does."""
 _CLITICS = "s|m|d|ll|re|ve|em"
 WORD_RULES: Rules = (
     (r"</?[a-zA-Z][a-zA-Z0-9]*/?>", " "),
@@ -86,8 +88,11 @@ def subdivide(tokens: Tokens, spaced_types: tf.Tensor) -> tuple[Tokens, tf.Tenso
 
 
 def tokenize(texts: tf.Tensor, rules: Rules) -> Tokens:
+    """The rules do not see plain words, which are most of any text."""
     chunks = split_distinct(texts)
-    return subdivide(chunks, rewrite(tidy(chunks.types), rules))[0]
+    places = tf.where(~tf.strings.regex_full_match(chunks.types, _PLAIN_WORD))
+    respelled = rewrite(tidy(tf.gather_nd(chunks.types, places)), rules)
+    return subdivide(chunks, tf.tensor_scatter_nd_update(chunks.types, places, respelled))[0]
 
 
 def is_word(tokens: tf.Tensor) -> tf.Tensor:

@@ -46,7 +46,12 @@ def _keeping_shape(function: Step, texts: tf.Tensor) -> tf.Tensor:
 
 
 def _traced_once(dtype: tf.DType) -> Callable[[Step], Step]:
-    return tf.function(input_signature=[tf.TensorSpec([None], dtype)], autograph=False)
+    # Inlined, the steps on code points would cost time even in a branch that is not taken.
+    attributes = {"_noinline": dtype != tf.string}
+    signature = [tf.TensorSpec([None], dtype)]
+    return tf.function(
+        input_signature=signature, autograph=False, experimental_attributes=attributes
+    )
 
 
 @_traced_once(tf.string)

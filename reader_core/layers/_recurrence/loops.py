@@ -31,12 +31,13 @@ def scan(
     likes = step(state, *(part[0] for part in stacked))[1]
 
     def place(number: tf.Tensor | int) -> tf.Tensor:
-        return tf.maximum(count - 1 - number, 0) if reverse else tf.minimum(number, count - 1)
+        return count - 1 - number if reverse else number
 
     def read(number: tf.Tensor | int) -> list[tf.Tensor]:
         return [part[place(number)] for part in stacked]
 
     # Fused with the slicing, a forward cell's arithmetic is not vectorised, so it is read ahead.
+    # XLA clamps the last read, which is past the end.
     def body(
         number: tf.Tensor, state: Tensors, ahead: list[tf.Tensor], arrays: list[tf.TensorArray]
     ) -> tuple[Any, ...]:
