@@ -15,10 +15,12 @@ def scan(
     count: int,
     rolled: bool,
     reverse: bool = False,
+    read_ahead: bool = False,
 ) -> tuple[Tensors, list[tf.Tensor]]:
     """Runs `step` `count` times. Inputs and results are `[count * rows, width]`.
 
     Written out, it spares TensorFlow a loop's overhead; rolled, XLA compiles it faster.
+    Without `read_ahead`, XLA fuses the slicing with the step, and may not vectorise that.
     """
     order = slice(None, None, -1 if reverse else 1)
     if not rolled:
@@ -36,8 +38,7 @@ def scan(
     def read(number: tf.Tensor | int) -> list[tf.Tensor]:
         return [part[place(number)] for part in stacked]
 
-    # Fused with the slicing, a forward cell's arithmetic is not vectorised, so it is read ahead.
-    # XLA clamps the last read, which is past the end.
+    # XLA clamps the last read ahead, which is past the end.
     def body(
         number: tf.Tensor, state: Tensors, ahead: list[tf.Tensor], arrays: list[tf.TensorArray]
     ) -> tuple[Any, ...]:
@@ -47,7 +48,7 @@ def scan(
         return number + 1, state, ahead and read(number + 1), arrays
 
     arrays = [tf.TensorArray(like.dtype, count, element_shape=like.shape) for like in likes]
-    start = (0, state, [] if reverse else read(0), arrays)
+    start = (0, state, read(0) if read_ahead else [], arrays)
     _, state, _, arrays = tf.while_loop(lambda number, *_: number < count, body, start)
     return state, [
         tf.reshape(array.stack(), [-1, like.shape[1]])

@@ -115,7 +115,9 @@ def _forward_block(
         kept = [h, *(tf.cast(value, kernel.dtype) for value in saved)] if save else []
         return state, [state[0], *kept]
 
-    return loops.scan(step, state, inputs, schedule.block_steps, schedule.compiled)
+    return loops.scan(
+        step, state, inputs, schedule.block_steps, schedule.compiled, read_ahead=not save
+    )
 
 
 def _backward(
