@@ -41,9 +41,9 @@ def main(settings: ClozeSettings) -> None:
         raise UserError("both --books and --output are needed; see --help")
     source, output = Path(settings.books).expanduser(), Path(settings.output).expanduser()
     _check_output(output, source)
+    books = read_books(settings.books)
     pipeline_path(settings.spacy_pipeline)  # A missing pipeline is reported before the slow part.
 
-    books = read_books(settings.books)
     classified = tqdm(_classify(books, settings.spacy_pipeline), "Finding blanks", delay=2)
     blanks = [blank for book in classified for blank in find_blanks(book, settings.word_class)]
     if not blanks:

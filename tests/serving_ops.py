@@ -12,7 +12,7 @@ If InvertPermutation IsFinite Less LessEqual Log Log1p LogicalAnd LogicalNot Log
 LookupTableFindV2 LookupTableImportV2 LowerBound MatMul Max Maximum Mean MergeV2Checkpoints Min
 Minimum Mul Neg NoOp NotEqual OneHot OnesLike Pack Pad PadV2 PartitionedCall Placeholder
 PlaceholderWithDefault Pow Prod RaggedRange RaggedTensorToTensor Range ReadVariableOp RealDiv Relu
-Reshape ResourceGather RestoreV2 Rsqrt SaveV2 ScatterNd Select SelectV2 SentencepieceOp
+Reshape ResourceGather RestoreV2 RightShift Rsqrt SaveV2 ScatterNd Select SelectV2 SentencepieceOp
 SentencepieceTokenizeOp Shape ShardedFilename Sigmoid Sign Size Slice Softmax Softplus Split SplitV
 Sqrt Square Squeeze StatefulPartitionedCall StatelessIf StatelessWhile StaticRegexFullMatch
 StaticRegexReplace StopGradient StridedSlice StringJoin StringLength StringLower StringSplitV2
