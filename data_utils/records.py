@@ -1,12 +1,12 @@
 """The records that every file format is read into."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from command_line.errors import UserError
 
 BLANK = "XXXXX"
+UNLABELLED = "the question has no answer to learn from or score"
 
 # Both patterns must mean the same to RE2 and to `re`, so they look neither ahead nor behind.
 BLANK_PATTERN = "|".join(
@@ -88,12 +88,6 @@ class Fact(NamedTuple):
     @property
     def is_sentence(self) -> bool:
         return not self.relation
-
-
-def require_answers(questions: Iterable[Question]) -> None:
-    for question in questions:
-        if question.answer is None and not question.error:
-            raise question_error(question, "the question has no answer to learn from or score")
 
 
 def question_error(question: Question, message: str) -> UserError:

@@ -6,11 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from command_line.errors import UserError
-from data_utils.records import Question, question_error
+from data_utils.records import UNLABELLED, Question, question_error
 
 _BINS = 10
 _SHOWN_ERRORS = 5
-_UNLABELLED = "the question has no answer to learn from or score"
 
 
 class Mark(NamedTuple):
@@ -24,9 +23,9 @@ def require_labels(questions: list[Question]) -> list[Question]:
     if not questions:
         raise UserError("there are no questions to score")
     if all(question.answer is None for question in questions):
-        raise question_error(questions[0], questions[0].error or _UNLABELLED)
+        raise question_error(questions[0], questions[0].error or UNLABELLED)
     return [
-        dataclasses.replace(q, error=q.error or _UNLABELLED) if q.answer is None else q
+        dataclasses.replace(q, error=q.error or UNLABELLED) if q.answer is None else q
         for q in questions
     ]
 

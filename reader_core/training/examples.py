@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from data_utils.records import MAX_CHOICES, Question, question_error
+from data_utils.records import MAX_CHOICES, UNLABELLED, Question, question_error
 from reader_core.layers.indexing import constant, round_size
 from reader_core.text.chunks import chunks_by_length
 from reader_core.text.facts import NO_FACT
@@ -36,7 +36,7 @@ def encode_examples(
         possible = features["choice_mask"]
         features = {**features, "correct": correct[:, : tf.shape(possible)[1]]}
         for found, message in (
-            (correct, "the question has no answer to learn from or score"),
+            (correct, UNLABELLED),
             (features["correct"] * possible, "its answer does not occur in the passage"),
         ):
             errors = tf.where((errors == "") & (tf.reduce_max(found, 1) == 0), message, errors)
