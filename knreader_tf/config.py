@@ -37,6 +37,13 @@ class Config(WordVectorConfig):
         "Softmax over the candidates' positions and then sum, or sum and then softmax.",
         choices=("positions", "candidates"),
     )
+    separate_encoders: bool = setting(False, "Give the question a BiGRU of its own.")
+    gru_start: str = setting(
+        "keras",
+        "The GRU's first weights: Keras's, with an orthogonal input kernel too, or with the "
+        "gates' biases at 1, as in the TensorFlow of the paper's day.",
+        choices=("keras", "orthogonal", "biased_gates"),
+    )
     min_word_count: int = setting(5, "Rarer training words are unknown words.", minimum=1)
     random_unknowns: bool = setting(True, "Draw the unknown tokens afresh for each example.")
 

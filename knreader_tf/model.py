@@ -1,5 +1,7 @@
 """The Knowledgeable Reader (Mihaylov and Frank, 2018) as a Keras Functional model."""
 
+from typing import Any
+
 import keras
 
 from knreader_tf.config import Config
@@ -33,15 +35,20 @@ def build_model(config: Config, vocabulary_size: int) -> keras.Model:
         vocabulary_size, config.embedding_dim, config.token_features, name="word_embedding"
     )
     word_layers = [FastDropout(config.dropout)]
-    encoder = BiRNN("gru", config.hidden_dim)
+    encoder = BiRNN("gru", config.hidden_dim, options=_gru_options(config))
     encode = TokenEncoder(embedding, word_layers, encoder, name="bigru")
+    encode_question = encode
+    if config.separate_encoders:
+        twin = encoder.from_config(encoder.get_config())
+        encode_question = TokenEncoder(embedding, word_layers, twin, name="question_bigru")
     drop = FastDropout(config.output_dropout)
 
     # c_j = BiGRU(story)[j], needed only where a candidate occurs; r = BiGRU(question)[blank]
     story_marks = inputs["story_marks"] if config.token_features else None
     question_marks = inputs["question_marks"] if config.token_features else None
     c = drop(encode(inputs["story_ids"], at=inputs["mention_positions"], marks=story_marks))
-    r = drop(encode(inputs["question_ids"], at=inputs["blank_position"], marks=question_marks))
+    blank = inputs["blank_position"]
+    r = drop(encode_question(inputs["question_ids"], at=blank, marks=question_marks))
     pairs = {"d_q": [c, r]}
 
     if config.interactions() != ["d_q"]:
@@ -70,3 +77,11 @@ def build_model(config: Config, vocabulary_size: int) -> keras.Model:
         )
     outputs["scores"], outputs["probabilities"] = ChoiceSoftmax()(logits, inputs["choice_mask"])
     return keras.Model(dict(inputs), outputs, name="knowledgeable_reader")
+
+
+def _gru_options(config: Config) -> dict[str, Any]:
+    if config.gru_start == "biased_gates":
+        # Keras adds two biases, each for the update gate, the reset gate and the new state.
+        biases = [0.5] * 2 * config.hidden_dim + [0.0] * config.hidden_dim
+        return {"bias_initializer": keras.initializers.Constant(biases)}
+    return {"kernel_initializer": "orthogonal"} if config.gru_start == "orthogonal" else {}

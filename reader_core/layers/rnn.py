@@ -27,16 +27,25 @@ class BiRNN(Layer):
     Outputs at padding are for the caller to mask. On a CPU, there is a gradient in training only.
 
     It holds two stock Keras layers, and runs either them or the fast recurrence on their weights.
-    `long` tells the latter to expect passages, not phrases.
+    `long` tells the latter to expect passages, not phrases. `options` are for the stock layers'
+    initializers and regularizers.
     """
 
-    def __init__(self, kind: str, hidden_dim: int, long: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        kind: str,
+        hidden_dim: int,
+        long: bool = True,
+        options: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.kind = kind
         self.hidden_dim = hidden_dim
         self.long = long
+        self.options = options
         self.directions = [
-            _KINDS[kind][0](hidden_dim, return_sequences=True, name=name)
+            _KINDS[kind][0](hidden_dim, return_sequences=True, name=name, **options or {})
             for name in ("forward", "backward")
         ]
         self.supports_masking = True
