@@ -20,13 +20,21 @@ class Layer(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         names = inspect.signature(type(self)).parameters.keys() - {"kwargs"}
-        own = {name: keras.saving.serialize_keras_object(getattr(self, name)) for name in names}
+        own = {name: _serialized(getattr(self, name)) for name in names}
         return {"name": self.name, "trainable": self.trainable, **own}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Layer":
         restore = keras.saving.deserialize_keras_object
         return cls(**{name: restore(value) for name, value in config.items()})
+
+
+def _serialized(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_serialized(item) for item in value]
+    config = keras.saving.serialize_keras_object(value)
+    # Keras marks a layer as shared only on its second use, when the first has been copied.
+    return config | {"shared_object_id": id(value)} if isinstance(value, keras.Layer) else config
 
 
 class Inputs(dict[str, keras.KerasTensor]):
