@@ -1,6 +1,8 @@
-"""Small text files, written whole or not at all."""
+"""Writes files whole or not at all, and reads JSON, with messages for users."""
 
+import contextlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +10,18 @@ from command_line.errors import UserError
 from data_utils.cache import atomic_path
 
 
-def write_text(path: Path, text: str) -> None:
+@contextlib.contextmanager
+def writing(path: Path, advice: str = "") -> Iterator[Path]:
     try:
         with atomic_path(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+            yield temporary
     except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror or error}") from None
+        raise UserError(f"cannot write {path}: {error.strerror or error}{advice}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:

@@ -121,8 +121,9 @@ def test_verdicts():
 
 def test_thinly_spread_attention_looks_pale():
     text = WeightedText("", ["word"] * 250, [0.004] * 250, frozenset())
-    assert max(text.shades()) < 0.1
-    assert not any(text.labels())
+    *_, shades, labels, _ = zip(*text.styled(), strict=True)
+    assert max(shades) < 0.1
+    assert not any(labels)
 
 
 def test_leading_choices_keep_the_needed_ones():

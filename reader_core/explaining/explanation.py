@@ -1,6 +1,7 @@
 """An answer with its evidence, in a form that is the same for every reader."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,15 +23,17 @@ class WeightedText:
     marked: frozenset[int]
     """The positions to underline."""
 
-    def shades(self) -> list[float]:
-        """How dark each token is, from 0 to 1."""
-        full = max([_SMALLEST_FULL_WEIGHT, *self.weights])
-        return [weight / full for weight in self.weights]
+    def styled(self) -> Iterator[tuple[str, str, float, float, str, bool]]:
+        """The space before each token, the token, and its weight, shade, label and mark.
 
-    def labels(self) -> list[str]:
-        """The heavy tokens' weights in figures, so that shade is not the only sign; else ""."""
-        least = min(_LABELLED_WEIGHT, max(self.weights, default=0))
-        return [f"{weight:.0%}" if weight >= max(least, 0.005) else "" for weight in self.weights]
+        A heavy token's label is its weight in figures, so that shade is not the only sign.
+        """
+        top = max(self.weights, default=0)
+        full, least = max(_SMALLEST_FULL_WEIGHT, top), max(min(_LABELLED_WEIGHT, top), 0.005)
+        tokens = zip(_spaces_before(self.tokens), self.tokens, self.weights, strict=True)
+        for position, (space, token, weight) in enumerate(tokens):
+            label = f"{weight:.0%}" if weight >= least else ""
+            yield space, token, weight, weight / full, label, position in self.marked
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Explanation:
     def question_text(self) -> str:
         """The question without the spaces that a tokenised file puts around punctuation."""
         words = self.question.question.split()
-        return "".join(map(str.__add__, spaces_before(words), words))
+        return "".join(map(str.__add__, _spaces_before(words), words))
 
     @property
     def answer(self) -> str:
@@ -115,7 +118,7 @@ class Explanation:
     @property
     def verdict(self) -> str:
         """The answer, and what the facts did to it, in words."""
-        chosen = f"The model answers “{self.answer}” ({self.probabilities[self.answer_index]:.0%})"
+        chosen = f"The model answers “{self.answer}” ({self.confidence:.0%})"
         if self.question.answer is None:
             chosen += "."
         elif self.correct:
@@ -135,7 +138,7 @@ class Explanation:
         return None if self.question.answer is None else self.question.is_answer(index)
 
 
-def spaces_before(tokens: list[str]) -> list[str]:
+def _spaces_before(tokens: list[str]) -> list[str]:
     """What goes before each token, so that they read as prose."""
     return [
         " " if previous not in ("", *_JOINS_NEXT) and not _JOINS_PREVIOUS.fullmatch(token) else ""

@@ -13,33 +13,21 @@ from typing import Any
 import jinja2
 
 from reader_core.explaining import report_style
-from reader_core.explaining.explanation import Explanation
-from reader_core.explaining.panel_data import panel_data
+from reader_core.explaining.explanation import Explanation, WeightedText
 
 _FILTERS = ("doubtful", "wrong", "fixed", "broken", "changed")
+_DIGITS = 4
+_FAINTEST_SHADE = 0.02
 
 
 def render_report(
-    explanations: Sequence[Explanation], errors: Sequence[str] = (), min_confidence: float = 0.0
-) -> str:
-    """`errors` are those of the questions that got no answer."""
-    return _render(explanations, False, errors, min_confidence)
-
-
-def render_frame(explanation: Explanation) -> str:
-    """For a notebook. A frame keeps its styles and scripts apart from those of the page."""
-    page = _render([explanation], embedded=True)
-    return templates().get_template("frame.html").render(page=page)
-
-
-def _render(
     explanations: Sequence[Explanation],
-    embedded: bool,
     errors: Sequence[str] = (),
     min_confidence: float = 0.0,
+    embedded: bool = False,
 ) -> str:
+    """`errors` are those of the questions that got no answer."""
     entries = [_entry(explanation, min_confidence) for explanation in explanations]
-    counts = {tag: sum(tag in entry["tags"] for entry in entries) for tag in _FILTERS}
     labelled = [explanation for explanation in explanations if explanation.correct is not None]
     shown = {"changed": True, "doubtful": min_confidence}
     template = templates().get_template("report.html")
@@ -47,7 +35,7 @@ def _render(
         embedded=embedded,
         entries=entries,
         details=(_packed(panel_data(explanation)) for explanation in explanations),
-        counts=counts,
+        counts={tag: sum(tag in entry["tags"] for entry in entries) for tag in _FILTERS},
         errors=errors,
         filters=[tag for tag in _FILTERS if shown.get(tag, labelled)],
         labelled=len(labelled),
@@ -73,6 +61,23 @@ def templates(*packages: str) -> jinja2.Environment:
     return environment
 
 
+def panel_data(explanation: Explanation) -> dict[str, Any]:
+    """What `panels.js` draws, with its numbers rounded."""
+    data = {
+        "verdict": explanation.verdict,
+        "choices": explanation.question.choices,
+        "answer": explanation.answer_index,
+        "gold": explanation.question.answer,
+        "withFacts": explanation.probabilities,
+        "withoutFacts": explanation.probabilities_without_facts,
+        "passageCaption": explanation.passage.caption,
+        "passage": _runs(explanation.passage),
+        "facts": explanation.facts,
+        "matrices": [vars(matrix) for matrix in explanation.matrices],
+    }
+    return json.loads(json.dumps(data), parse_float=lambda number: round(float(number), _DIGITS))
+
+
 def _entry(explanation: Explanation, min_confidence: float) -> dict[str, Any]:
     """What the list of questions needs."""
     question = explanation.question
@@ -94,7 +99,18 @@ def _entry(explanation: Explanation, min_confidence: float) -> dict[str, Any]:
     }
 
 
+def _runs(text: WeightedText) -> list[Any]:
+    """Plain stretches as strings, and other tokens as `[token, weight, shade, label, marked]`."""
+    runs: list[Any] = [""]
+    for space, token, weight, shade, label, marked in text.styled():
+        runs[-1] += space
+        if marked or shade > _FAINTEST_SHADE:
+            runs += [[token, weight, shade, label, int(marked)], ""]
+        else:
+            runs[-1] += token
+    return runs
+
+
 def _packed(data: Any) -> str:
-    return base64.b64encode(
-        zlib.compress(json.dumps(data, separators=(",", ":")).encode())
-    ).decode()
+    text = json.dumps(data, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode())).decode()

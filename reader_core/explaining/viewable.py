@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reader_core.explaining.explanation import Explanation
-from reader_core.explaining.report import render_frame, render_report
+from reader_core.explaining.report import render_report, templates
 from reader_core.files import write_text
 
 
@@ -19,4 +19,6 @@ class ViewableExplanation(Explanation):
         save_figure(self, Path(path))
 
     def _repr_html_(self) -> str:
-        return render_frame(self)
+        """For a notebook. A frame keeps its styles and scripts apart from those of the page."""
+        page = render_report([self], embedded=True)
+        return templates().get_template("frame.html").render(page=page)

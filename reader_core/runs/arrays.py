@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from command_line.errors import UserError
-from data_utils.cache import atomic_path
+from reader_core.files import writing
 from reader_core.text.tables import Arrays
 
 _TEXT_SUFFIX = ".lines"
@@ -21,13 +21,8 @@ class DamagedFile(UserError):
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], compress: bool = False) -> None:
     stored = dict(_encode(name, array) for name, array in arrays.items())
-    try:
-        with atomic_path(path) as temporary:
-            (np.savez_compressed if compress else np.savez)(temporary, allow_pickle=False, **stored)
-    except OSError as error:
-        raise UserError(
-            f"cannot write {path}: {error.strerror or error}. What was saved before is intact."
-        ) from None
+    with writing(path, ". What was saved before is intact.") as temporary:
+        (np.savez_compressed if compress else np.savez)(temporary, allow_pickle=False, **stored)
 
 
 def load_arrays(path: Path) -> Arrays:
@@ -56,6 +51,5 @@ def _encode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
 def _decode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
     if not name.endswith(_TEXT_SUFFIX):
         return name, array
-    return name.removesuffix(_TEXT_SUFFIX), np.array(
-        array.tobytes().decode().split("\n")[:-1], object
-    )
+    lines = array.tobytes().decode().split("\n")
+    return name.removesuffix(_TEXT_SUFFIX), np.array(lines[:-1], object)

@@ -8,7 +8,7 @@ import cachetools
 from command_line.errors import UserError
 from data_utils.records import Fact, Question
 from reader_core.explaining.explanation import Explanation, FactEvidence, WeightedText
-from reader_core.explaining.panel_data import panel_data
+from reader_core.explaining.report import panel_data
 from reader_core.inference.predictor import Prediction, Predictor
 from reader_core.web.limits import Refusal
 
