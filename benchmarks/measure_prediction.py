@@ -126,7 +126,7 @@ def more_facts(run: Run, folder: str) -> Figures:
     vocabulary, _ = open_tables(opened, run.config(), run.options(facts="none"))
 
     def index(times: int) -> None:
-        facts = list(read_facts(str(Path(folder, f"{times}.tsv"))))
+        facts = read_facts(str(Path(folder, f"{times}.tsv")))
         index_facts(run.interface, vocabulary, [facts], None)
 
     return _growth(index)

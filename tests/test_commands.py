@@ -20,7 +20,7 @@ from command_line.errors import UserError
 from command_line.flagfiles import format_flagfile
 from reader_core.api import functions as api
 from reader_core.inference.metrics import Mark, calibration, paired_test, score
-from reader_core.runs.knowledge import training_facts
+from reader_core.runs.knowledge import fact_file, with_training_cuts
 from reader_core.training import sweep
 from tests.files import ROOT, finish, json_lines, start
 from tests.runs import small_config
@@ -126,18 +126,23 @@ def test_a_users_facts_are_cut_only_when_a_flag_asks(knreader_run, tmp_path):
     path = tmp_path / "facts.csv"
     path.write_text("relation,subject,object,weight\nIsA,turik,tool,0.9\nHasA,turik,edge,0.2\n")
     stored = ROOT / "tests/stored"
+
+    def default_cuts(package, path):
+        file = with_training_cuts(package.READER, package.Config(), fact_file(str(path)))
+        return file.source, file.min_weight
+
     for package in (knreader_tf, trian_tf):
         (run,) = package.load(stored / f"{package.__name__}_1", facts=path).runs
         assert len(run.facts) == 2
-        assert training_facts(package.READER, package.Config(), str(path))[1:] == ("all", 0)
+        assert default_cuts(package, path) == ("all", 0)
     assert (
         len(knreader_tf.load(knreader_run, facts=path, knowledge_source="CN5Sel").runs[0].facts)
         == 1
     )
     dump = tmp_path / "dump.csv"
     dump.write_text('/a/[x]\t/r/IsA\t/c/en/cat\t/c/en/pet\t{"dataset": "/d/x", "weight": 1.0}\n')
-    assert training_facts(knreader_tf.READER, knreader_tf.Config(), str(dump))[1:] == ("CN5Sel", 0)
-    assert training_facts(trian_tf.READER, trian_tf.Config(), str(dump))[1:] == ("all", 1)
+    assert default_cuts(knreader_tf, dump) == ("CN5Sel", 0)
+    assert default_cuts(trian_tf, dump) == ("all", 1)
 
 
 def test_calibration_error_is_the_mean_gap_by_bin():

@@ -61,6 +61,8 @@ class Model(RunPredictor):
     def with_facts(self, facts: Iterable[Fact], keep_own: bool = False) -> "Model":
         """A model with the same weights and these facts: alone, or ahead of its own."""
         given = list(facts)
+        if not self.reader.takes_sentences and any(fact.is_sentence for fact in given):
+            raise UserError(f"{self.reader.name} takes facts as triples, not as sentences")
 
         @functools.cache
         def tables(featurizer_id: int) -> dict[str, object]:

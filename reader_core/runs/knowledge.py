@@ -1,8 +1,9 @@
 """Reads and indexes the facts that a run, or a prediction, asks for."""
 
-import itertools
+import functools
 import logging
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +26,22 @@ _log = logging.getLogger(__name__)
 
 class FactFile(NamedTuple):
     path: str
+    digest: str
     source: str = "all"
     min_weight: float = 0.0
 
 
-def training_facts(reader: Reader, config: TrainingConfig, path: str) -> FactFile:
-    """A file with the config's cuts. Those left automatic are for ConceptNet's dump alone."""
-    path = resolve_sample(path)
-    source, weight = reader.conceptnet_cut if is_conceptnet_dump(path) else ("all", 0.0)
-    return FactFile(
-        path,
-        source if config.knowledge_source == "auto" else config.knowledge_source,
-        weight if config.min_fact_weight < 0 else config.min_fact_weight,
+def fact_file(name: str) -> FactFile:
+    path = resolve_sample(name)
+    return FactFile(path, digest(path))
+
+
+def with_training_cuts(reader: Reader, config: TrainingConfig, file: FactFile) -> FactFile:
+    """Cuts that are left automatic are for ConceptNet's dump alone."""
+    source, weight = reader.conceptnet_cut if is_conceptnet_dump(file.path) else ("all", 0.0)
+    return file._replace(
+        source=source if config.knowledge_source == "auto" else config.knowledge_source,
+        min_weight=weight if config.min_fact_weight < 0 else config.min_fact_weight,
     )
 
 
@@ -44,11 +49,11 @@ def prediction_facts(
     reader: Reader, config: TrainingConfig, options: ModelOptions
 ) -> list[FactFile]:
     """The files of `--extra_facts` and `--facts`. A run's cuts apply to ConceptNet's dump alone."""
-    files = [FactFile(resolve_sample(options.extra_facts))] if options.extra_facts else []
+    files = [fact_file(options.extra_facts)] if options.extra_facts else []
     if options.facts not in ("", "none"):
-        file = FactFile(resolve_sample(options.facts))
+        file = fact_file(options.facts)
         if is_conceptnet_dump(file.path):
-            file = training_facts(reader, config, file.path)
+            file = with_training_cuts(reader, config, file)
         files.append(file._replace(source=options.knowledge_source or file.source))
     return files
 
@@ -61,12 +66,13 @@ def index_files(
 
     def index(_: None) -> Arrays:
         cut: Counter[str] = Counter()
-        parts = [list(read_facts(*file, cut, sentences=reader.takes_sentences)) for file in files]
+        read = functools.partial(read_facts, cut=cut, sentences=reader.takes_sentences)
+        parts = [read(file.path, file.source, file.min_weight) for file in files]
         facts = index_facts(reader, lexicon, parts, own)
         # Cached with the facts, so that it is said every time.
         return {**facts.arrays(), "cut": strings([_describe(cut)])}
 
-    contents = [(digest(file.path), *file[1:]) for file in files]
+    contents = [(file.digest, file.source, file.min_weight) for file in files]
     tables = arrays_digest(lexicon.arrays(), own.arrays() if own else {})
     key = (index_type.__qualname__, reader.takes_sentences, contents, tables)
     arrays = cached("facts", index, [index_type], key)
@@ -76,24 +82,33 @@ def index_files(
 
 
 def index_facts(
-    reader: Reader, vocabulary: Vocabulary, parts: list[list[Fact]], own: FactIndex | None
+    reader: Reader, vocabulary: Vocabulary, parts: Iterable[Iterable[Fact]], own: FactIndex | None
 ) -> FactIndex:
-    """`parts` has each file's facts."""
+    """`parts` has each file's facts. They are indexed as they are read, and never listed."""
     index_type = reader.featurizer_type().fact_index_type
-    if any(parts) and index_type is FactIndex:
+    trusted: list[bool] = []
+
+    def facts() -> Iterator[Fact]:
+        """Fills `trusted` as each file ends, since only then is its size known."""
+        for part in parts:
+            count = 0
+            for fact in part:
+                count += 1
+                yield fact
+            trusted.extend([count <= MOST_TRUSTED] * count)
+        if own:
+            trusted.extend(own.trust().tolist())
+            yield from own
+
+    index = index_type.build(facts(), vocabulary.lexicon(), trusted)
+    if len(index) and index_type is FactIndex:
         raise UserError(f"{reader.name} takes no facts")
-    if not reader.takes_sentences and any(fact.is_sentence for part in parts for fact in part):
-        raise UserError(f"{reader.name} takes facts as triples, not as sentences")
-    trusted = [len(part) <= MOST_TRUSTED for part in parts for _ in part]
-    trusted += own.trust().tolist() if own else []
-    return index_type.build(itertools.chain(*parts, own or ()), vocabulary.lexicon(), trusted)
+    return index
 
 
 def report_unknown_relations(facts: FactIndex, vocabulary: Vocabulary) -> None:
-    counts = np.bincount(facts.triples[:, 0], minlength=len(facts.relations))
-    unknown = Counter(dict(zip(facts.relations, counts, strict=True)))
-    for relation in vocabulary.relations:
-        unknown.pop(relation, None)
+    counts = zip(facts.relations, np.bincount(facts.triples[:, 0]), strict=True)
+    unknown = Counter({name: count for name, count in counts if name not in vocabulary.relations})
     if unknown:
         _log.warning(
             "The model was not trained on these relations, and reads each as an unnamed link: %s",

@@ -17,7 +17,7 @@ from reader_core.config import TrainingConfig, WordVectorConfig
 from reader_core.reader import Reader
 from reader_core.runs.arrays import arrays_digest
 from reader_core.runs.cache import cached
-from reader_core.runs.knowledge import FactFile, index_files, training_facts
+from reader_core.runs.knowledge import fact_file, index_files, with_training_cuts
 from reader_core.text.facts import FactIndex
 from reader_core.text.tables import Arrays, strings
 from reader_core.text.vocabulary import NO_VECTORS, Vocabulary
@@ -41,9 +41,10 @@ class Preparation:
             self.split_digests[split] = cache_key(first, *others) if others else first
         self.digests = {s: value for s, value in self.split_digests.items() if s != "test_file"}
         """Of all that must stay as it is until the run ends, by flag."""
-        for name in ("facts", "extra_facts"):
-            if path := getattr(config, name):
-                self.digests[name] = digest(resolve_sample(path))
+        self._facts = {"extra_facts": fact_file(config.extra_facts)} if config.extra_facts else {}
+        if config.facts:
+            self._facts["facts"] = with_training_cuts(reader, config, fact_file(config.facts))
+        self.digests |= {flag: file.digest for flag, file in self._facts.items()}
         if isinstance(config, WordVectorConfig) and config.vectors:
             self.digests["vectors"] = vectors_digest(resolve_sample(config.vectors))
         self._outside = self._featurizer_type.outside_inputs(config)
@@ -52,16 +53,14 @@ class Preparation:
 
     def tables(self, inherited: Vocabulary | None) -> tuple[Vocabulary, FactIndex, Vectors]:
         """`inherited` is the vocabulary of the run that this one starts from."""
-        reader, config, types = self._reader, self._config, self._featurizer_type
+        config, types = self._config, self._featurizer_type
         kind = types.vocabulary_type
         parent = inherited or kind.from_arrays(
             cached("english", lambda _: kind.english().arrays(), [kind], kind.__qualname__)
         )
         if isinstance(config, WordVectorConfig) and config.fact_links:
             parent = parent.with_gerunds()
-        files = [FactFile(resolve_sample(config.extra_facts))] if config.extra_facts else []
-        files += [training_facts(reader, config, config.facts)] if config.facts else []
-        facts = index_files(reader, parent, files)
+        facts = index_files(self._reader, parent, list(self._facts.values()))
         if config.keep_vocabulary:
             return parent, facts, NO_VECTORS
 
