@@ -33,17 +33,18 @@ _OTHER_FORMATS = ". JSON, Parquet, CBT text, MCScript XML, MCTest and RACE are r
 
 
 def read_questions(
-    path: str, *, answers_from: int | None = None, keep_errors: bool = False
+    path: str, *, answers_from: int | str | None = None, keep_errors: bool = False
 ) -> Iterator[Question]:
     """A file's questions, in order. One with no id of its own gets its number from 1.
 
-    `answers_from` says whether answers that are numbers count from 0 or from 1. With
-    `keep_errors`, a bad row comes as a question with an `error`; without, it raises.
+    `answers_from` says whether answers that are numbers count from 0 or from 1, and may be the
+    flag's text. With `keep_errors`, a bad row comes as a question with an `error`; else it raises.
     """
-    if answers_from not in (None, 0, 1):
+    if answers_from not in (None, 0, 1, "", "0", "1"):
         raise UserError(f"--answers_from must be 0 or 1, not {answers_from!r}")
+    first_number = None if answers_from is None or answers_from == "" else int(answers_from)
     count = 0
-    for count, question in enumerate(_read_any_format(path, answers_from), 1):
+    for count, question in enumerate(_read_any_format(path, first_number), 1):
         if question.error and not keep_errors:
             raise question_error(question, question.error)
         yield question if question.id else dataclasses.replace(question, id=str(count))

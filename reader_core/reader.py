@@ -1,6 +1,7 @@
 """The one interface that a reader implements."""
 
 import abc
+import dataclasses
 import importlib
 import importlib.resources
 from collections.abc import Callable, Mapping
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from command_line.errors import UserError
-from data_utils.records import Question
+from data_utils.files import is_text
+from data_utils.records import MAX_CHOICES, MAX_OWN_FACTS, Question
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.explaining.evidence import Evidence, Trace, plain_evidence
 
@@ -85,6 +87,22 @@ class Reader(abc.ABC):
 
     def own_facts_refusal(self) -> str:
         return f"{self.name} cannot take a question's own facts; give it triples with --facts"
+
+    def screen(self, question: Question) -> Question:
+        """Gives an `error` to a question that no graph or server should be sent."""
+        error = question.error or self._fault(question)
+        return dataclasses.replace(question, error=error) if error else question
+
+    def _fault(self, question: Question) -> str:
+        if question.facts and not self.takes_sentences:
+            return self.own_facts_refusal()
+        if len(question.facts) > MAX_OWN_FACTS:
+            return f"it brings more facts than the limit of {MAX_OWN_FACTS}"
+        if len(question.choices) > MAX_CHOICES:
+            return f"there are more choices than the limit of {MAX_CHOICES}"
+        parts = (question.passage, question.question, *question.choices, *question.facts)
+        is_valid = all(part.isascii() or is_text(part.replace("\0", "")) for part in parts)
+        return "" if is_valid else "the text is not valid UTF-8"
 
     @abc.abstractmethod
     def featurizer_type(self) -> type["Featurizer"]: ...

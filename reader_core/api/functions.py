@@ -54,7 +54,7 @@ class _Package(types.ModuleType):
 
 
 def read_questions(
-    path: str | Path, *, answers_from: int | None = None, keep_errors: bool = False
+    path: str | Path, *, answers_from: int | str | None = None, keep_errors: bool = False
 ) -> Iterator[Question]:
     """The questions of a file in any format, or of `sample:NAME`."""
     path = resolve_sample(str(path))

@@ -179,11 +179,9 @@ def _options(reader: Reader, settings: Any) -> Any:
 
 
 def _read(settings: InputSettings) -> Iterable[Question]:
-    first_number = int(settings.answers_from) if settings.answers_from else None
-    questions = functions.read_questions(
-        settings.input, answers_from=first_number, keep_errors=True
-    )
-    if settings.input == "-":
+    path = settings.input
+    questions = functions.read_questions(path, answers_from=settings.answers_from, keep_errors=True)
+    if path == "-":
         return questions
     # A file that cannot be read is reported before the model is loaded.
     return itertools.chain([next(questions)], questions)

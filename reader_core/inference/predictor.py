@@ -1,16 +1,16 @@
 """The interface that a loaded model has, whether it is a run folder, an export or a server."""
 
 import abc
-import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from command_line.errors import UserError
-from data_utils.files import is_text
 from data_utils.questions import question_from_mapping
-from data_utils.records import MAX_CHOICES, MAX_OWN_FACTS, Fact, Question, question_error
+from data_utils.records import Fact, Question, question_error
 from reader_core.explaining.explanation import Explanation
 from reader_core.inference import metrics
 from reader_core.reader import Reader
@@ -126,19 +126,7 @@ class Predictor(abc.ABC):
             raise UserError("pass a list of questions, even for a single one")
         for number, given in enumerate(questions, 1):
             question = given if isinstance(given, Question) else _record(given, number)
-            error = question.error or self._fault(question)
-            yield dataclasses.replace(question, error=error) if error else question
-
-    def _fault(self, question: Question) -> str:
-        if question.facts and not self.reader.takes_sentences:
-            return self.reader.own_facts_refusal()
-        if len(question.facts) > MAX_OWN_FACTS:
-            return f"it brings more facts than the limit of {MAX_OWN_FACTS}"
-        if len(question.choices) > MAX_CHOICES:
-            return f"there are more choices than the limit of {MAX_CHOICES}"
-        parts = (question.passage, question.question, *question.choices, *question.facts)
-        is_valid = all(part.isascii() or is_text(part.replace("\0", "")) for part in parts)
-        return "" if is_valid else "the text is not valid UTF-8"
+            yield self.reader.screen(question)
 
 
 def refusal(question: Question, name: str, error: str, keep_errors: bool) -> Prediction:
@@ -148,16 +136,9 @@ def refusal(question: Question, name: str, error: str, keep_errors: bool) -> Pre
     return Prediction(question.id or name, "", -1, [], [], str(question_error(question, error)))
 
 
-def as_lists(arrays: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """NumPy arrays as `Outputs`."""
-
-    def decode(value: Any) -> Any:
-        return value.decode() if isinstance(value, bytes) else [item.decode() for item in value]
-
-    return {
-        name: list(map(decode, array.tolist())) if array.dtype == object else array.tolist()
-        for name, array in arrays.items()
-    }
+def as_lists(arrays: Mapping[str, np.ndarray]) -> Outputs:
+    decode = np.frompyfunc(bytes.decode, 1, 1)
+    return {name: (decode(a) if a.dtype == object else a).tolist() for name, a in arrays.items()}
 
 
 def _record(mapping: Mapping[str, Any], number: int) -> Question:

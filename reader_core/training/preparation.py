@@ -1,6 +1,5 @@
 """Turns a run's files into a vocabulary, indexed facts and examples, through the cache."""
 
-import dataclasses
 import functools
 import logging
 from pathlib import Path
@@ -73,11 +72,8 @@ class Preparation:
         tables = arrays_digest(parent.arrays(), facts.arrays())
         inputs = (self.digests["train_file"], self.digests.get("vectors"), tables)
         built = self._cached("vocabulary", build, inputs)
-        return (
-            kind.from_arrays(built),
-            facts,
-            Vectors(list(built["vector_words"]), built["vectors"]),
-        )
+        vectors = Vectors(list(built["vector_words"]), built["vectors"])
+        return kind.from_arrays(built), facts, vectors
 
     def examples(
         self, vocabulary: Vocabulary, facts: FactIndex, tables_digest: str, split: str
@@ -112,20 +108,16 @@ class Preparation:
         return [resolve_sample(part.strip()) for part in parts]
 
     def _questions(self, config: TrainingConfig, split: str) -> list[Question]:
-        first = int(config.answers_from) if config.answers_from else None
+        answers_from = config.answers_from  # Read every time, so that it is in each entry's key.
         if split not in self._read:
             self._read[split] = [
-                question
+                self._reader.screen(question)
                 for path in self._paths(split)
-                for question in read_questions(path, answers_from=first, keep_errors=True)
+                for question in read_questions(path, answers_from=answers_from, keep_errors=True)
             ]
-        questions = self._read[split]
-        if not self._reader.takes_sentences and any(question.facts for question in questions):
-            error = self._reader.own_facts_refusal()
-            questions = [dataclasses.replace(q, error=error) if q.facts else q for q in questions]
         if split == "train_file":
-            return self._featurizer_type.select_training(config, questions)
-        return questions
+            return self._featurizer_type.select_training(config, self._read[split])
+        return self._read[split]
 
 
 def _describe(faults: list[str]) -> str:
