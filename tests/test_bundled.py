@@ -10,7 +10,7 @@ import knreader_tf
 import trian_tf
 from reader_core.runs.arrays import load_arrays, save_arrays
 from reader_core.runs.folder import RunFolder
-from reader_core.runs.weights import from_format_1
+from reader_core.runs.weights import load_weights
 from tests.files import ROOT, json_lines
 from tests.runs import both_readers
 
@@ -75,7 +75,7 @@ def test_bundling_rounds_the_weights_and_leaves_the_run_alone(command, tmp_path)
     assert (errors <= table.std(1, keepdims=True) / 16 + 1e-6).all()
     assert (output / "frozen_weights.npz").stat().st_size < table.nbytes / 2.2
     rounded = load_arrays(output / "best_weights.npz")
-    for name, values in from_format_1(load_arrays(run / "best_weights.npz")).items():
+    for name, values in load_weights(run / "best_weights.npz").items():
         np.testing.assert_allclose(rounded[name], values, rtol=1e-3, atol=1e-6)
     with pytest.raises(SystemExit, match="is not empty"):
         command("reader_core.bundle", *flags, f"--output={run}")

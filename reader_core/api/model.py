@@ -1,6 +1,5 @@
 """A model loaded from run folders: it answers, and it opens up to Keras."""
 
-import functools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -55,25 +54,22 @@ class Model(RunPredictor):
         """Writes the model as it is now, with the facts in use, to a new or empty run folder."""
         run = self._only_run
         weights = values_of(stored_weights(self.reader, run.model))
-        tables = run.vocabulary.arrays(), run.facts.arrays()
-        RunFolder(self.reader, folder).create(run.config, *tables, {}, {}, best=weights)
+        target = RunFolder(self.reader, folder)
+        target.create(run.config, run.vocabulary, run.facts, frozen={}, inputs={}, best=weights)
 
     def with_facts(self, facts: Iterable[Fact], keep_own: bool = False) -> "Model":
         """A model with the same weights and these facts: alone, or ahead of its own."""
         given = list(facts)
         if not self.reader.takes_sentences and any(fact.is_sentence for fact in given):
             raise UserError(f"{self.reader.name} takes facts as triples, not as sentences")
-
-        @functools.cache
-        def tables(featurizer_id: int) -> dict[str, object]:
-            run = next(run for run in self.runs if id(run.featurizer) == featurizer_id)
-            index = index_facts(
-                self.reader, run.vocabulary, [given], run.facts if keep_own else None
-            )
-            featurizer = self.reader.featurizer_type()(run.config, run.vocabulary, index)
-            return {"facts": index, "featurizer": featurizer}
-
-        runs = [run._replace(**tables(id(run.featurizer))) for run in self.runs]  # type: ignore[arg-type]
+        featurizer_type, runs, shared = self.reader.featurizer_type(), [], {}
+        for run in self.runs:
+            if (key := id(run.featurizer)) not in shared:
+                own = run.facts if keep_own else None
+                index = index_facts(self.reader, run.vocabulary, [given], own)
+                shared[key] = index, featurizer_type(run.config, run.vocabulary, index)
+            index, featurizer = shared[key]
+            runs.append(run._replace(facts=index, featurizer=featurizer))
         return Model(self.reader, runs, self.precision)
 
     @property

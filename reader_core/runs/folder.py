@@ -15,7 +15,7 @@ from reader_core.config import RESUMABLE_CHANGES, TrainingConfig
 from reader_core.files import read_json, write_json, write_text
 from reader_core.reader import Reader
 from reader_core.runs.arrays import arrays_digest, save_arrays
-from reader_core.text.tables import Arrays
+from reader_core.text.tables import Arrays, Table
 
 FORMAT_VERSION = 2
 NOTICE_FILE = Path(__file__).with_name("NOTICE.txt")
@@ -131,8 +131,8 @@ class RunFolder:
     def create(
         self,
         config: TrainingConfig,
-        vocabulary: Arrays,
-        facts: Arrays,
+        vocabulary: Table,
+        facts: Table,
         frozen: Arrays,
         inputs: dict[str, str],
         best: Arrays | None = None,
@@ -143,15 +143,15 @@ class RunFolder:
         write_text(self._begun_marker, "")
         self.write_config(config)
         write_text(self.path / NOTICE_FILE.name, NOTICE_FILE.read_text())
-        save_arrays(self.vocabulary_file, vocabulary, compress=True)
-        save_arrays(self.facts_file, facts)
+        save_arrays(self.vocabulary_file, vocabulary.arrays(), compress=True)
+        save_arrays(self.facts_file, facts.arrays())
         save_arrays(self.frozen_file, frozen, compress)
         if best is not None:
             save_arrays(self.best_file, best, compress)
         description = {
             "format_version": FORMAT_VERSION,
             "reader": self.reader.name,
-            "tables": arrays_digest(vocabulary, facts),
+            "tables": arrays_digest(vocabulary.arrays(), facts.arrays()),
             "inputs": inputs,
             "settings": " ".join(dataclasses.asdict(config)),
         }
@@ -172,17 +172,14 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         if not self.exists():
             self.check_free()
-        lock = filelock.FileLock(self.path / ".lock", blocking=False)
         try:
-            lock.acquire()
+            held = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
         except filelock.Timeout:
             raise UserError(f"another process is training in {self.path}") from None
-        try:
+        with held:
             for leftover in self.path.glob(".partial-*"):
                 leftover.unlink()
             yield
-        finally:
-            lock.release()
 
     def _earlier_defaults(self) -> dict[str, Any]:
         if self.description()["format_version"] > 1:

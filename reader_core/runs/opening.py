@@ -14,7 +14,7 @@ from reader_core.reader import Reader
 from reader_core.runs.arrays import load_arrays
 from reader_core.runs.folder import RunFolder
 from reader_core.runs.knowledge import index_files, prediction_facts, report_unknown_relations
-from reader_core.runs.weights import assign_all, from_format_1, stored_weights, values_of
+from reader_core.runs.weights import assign_all, load_weights, stored_weights, values_of
 from reader_core.runtime import resolve_precision
 from reader_core.text.facts import FactIndex
 from reader_core.text.featurizer import Featurizer
@@ -54,7 +54,7 @@ def open_runs(
             shared[key] = vocabulary, facts, reader.featurizer_type()(config, vocabulary, facts)
         with executing(precision=resolve_precision(options.precision or reader.precision)):
             model = reader.build_model(config, shared[key][0])
-        weights = from_format_1(load_arrays(folder.frozen_file) | load_arrays(folder.best_file))
+        weights = load_weights(folder.frozen_file, folder.best_file)
         assign_all(stored_weights(reader, model), weights, path)
         is_fixed = not stored_only and reader.load_unstored(config, shared[key][0], model, fix=True)
         runs.append(Trained(config, *shared[key], model, is_fixed))

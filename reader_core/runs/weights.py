@@ -3,6 +3,7 @@
 import collections
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ import numpy as np
 
 from command_line.errors import UserError
 from reader_core.reader import EmbeddingRows, Reader
+from reader_core.runs.arrays import load_arrays
 from reader_core.text.tables import Arrays
 
 
@@ -40,9 +42,10 @@ def stored_weights(reader: Reader, model: keras.Model) -> dict[str, keras.Variab
     return {re.sub(r"^[^.]*", lambda m: layers[m[0]], name): w for name, w in weights.items()}
 
 
-def from_format_1(arrays: Arrays) -> Arrays:
-    """Format 1 wrote the 1 of a first layer, as in `passage_1.0.kernel`."""
-    return {name.replace("_1.", "."): values for name, values in arrays.items()}
+def load_weights(*paths: Path) -> Arrays:
+    """Later files win. Format 1 wrote the 1 of a first layer, as in `passage_1.0.kernel`."""
+    files = map(load_arrays, paths)
+    return {name.replace("_1.", "."): file[name] for file in files for name in file}
 
 
 def values_of(variables: Mapping[str, Any]) -> Arrays:

@@ -11,9 +11,9 @@ import tensorflow as tf
 
 from command_line.errors import UserError
 from reader_core.files import write_text
-from reader_core.runs.arrays import DamagedFile, load_arrays, save_arrays
+from reader_core.runs.arrays import DamagedFile, save_arrays
 from reader_core.runs.folder import RunFolder
-from reader_core.runs.weights import assign_all, from_format_1, values_of
+from reader_core.runs.weights import assign_all, load_weights, values_of
 from reader_core.text.tables import Arrays, strings
 from reader_core.training.steps import Steps
 
@@ -59,14 +59,12 @@ class Checkpoints:
     def __init__(self, folder: RunFolder, steps: Steps, writes: bool) -> None:
         self._folder, self._steps, self._writes = folder, steps, writes
         self._checksums = {name: _checksum(weight) for name, weight in steps.frozen.items()}
-        self.best = (
-            from_format_1(load_arrays(folder.best_file)) if folder.best_file.exists() else {}
-        )
+        self.best = load_weights(folder.best_file) if folder.best_file.exists() else {}
 
     def restore(self) -> Progress:
         path = self._folder.state_file
         try:
-            stored = from_format_1(load_arrays(path))
+            stored = load_weights(path)
         except DamagedFile as error:
             raise UserError(
                 f"{error}. The best weights are a file of their own, which --model and --init_from "
