@@ -12,7 +12,6 @@ from benchmarks.workload import Workload
 from reader_core.runs.folder import RunFolder
 from reader_core.runs.weights import values_of
 from reader_core.training import run_setup
-from reader_core.training.distribution import choose_strategy
 
 _SURVEYED_STEPS = 64
 
@@ -45,4 +44,4 @@ def training(
 def _set_up(run: Run) -> run_setup.Run:
     with tempfile.TemporaryDirectory() as path:
         folder = RunFolder(run.interface, path)
-        return run_setup.set_up_run(run.interface, run.config(), folder, choose_strategy())
+        return run_setup.set_up_run(run.interface, run.config(), folder)

@@ -43,7 +43,6 @@ class Contender:
     def prepare_tuning(self, questions: list[Question]) -> None:
         """Sets up a run as `train` does."""
         from reader_core.runs.folder import RunFolder
-        from reader_core.training.distribution import choose_strategy
         from reader_core.training.run_setup import set_up_run
 
         file, fields = (
@@ -62,7 +61,7 @@ class Contender:
         )
         folder = RunFolder(READER, config.run_dir)
         with folder.locked():
-            self._run = set_up_run(READER, config, folder, choose_strategy())
+            self._run = set_up_run(READER, config, folder)
         self._batches = iter(self._run.splits["train_file"].for_training(config, 0))
 
     def tune(self, _: list[Question]) -> None:

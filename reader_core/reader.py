@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import importlib
 import importlib.resources
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -33,6 +33,21 @@ class EmbeddingRows(NamedTuple):
     """Whether pretrained word vectors go into it."""
     learning_steps: int = -1
     """It is frozen after this many steps; -1 for never."""
+
+    def table(self) -> np.ndarray:
+        return np.concatenate([variable.numpy() for variable in self.variables])
+
+    def assign_rows(self, labels: Sequence[str] | np.ndarray, rows: np.ndarray) -> None:
+        """Overwrites the rows whose labels are among these."""
+        source_of = {label: row for row, label in enumerate(labels)}
+        sources = np.array([source_of.get(label, -1) for label in self.labels], np.int64)
+        table = self.table()
+        if table.shape[1] != rows.shape[1]:
+            raise UserError(f"--init_from: its {self.variables[0].path} is {rows.shape[1]} wide")
+        table[sources >= 0] = rows[sources[sources >= 0]]
+        for variable in self.variables:
+            variable.assign(table[: variable.shape[0]])
+            table = table[variable.shape[0] :]
 
 
 class Reader(abc.ABC):

@@ -18,7 +18,6 @@ from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.runs.arrays import load_arrays
 from reader_core.runs.folder import RunFolder
-from reader_core.runs.weights import table_of
 from reader_core.text.vocabulary import NO_VECTORS
 from reader_core.training.checkpoints import Progress
 from reader_core.training.optimizer import Optimizer, learning_rate
@@ -271,8 +270,8 @@ def test_init_from_carries_weights_across_vocabularies(trian_run, tmp_path):
     parent, child = (trian_tf.load(path).runs[0] for path in (trian_run, config.run_dir))
     before, after = (trian_tf.READER.embeddings(*run[:2], run.model) for run in (parent, child))
     for old, new in zip(before, after, strict=True):
-        rows = dict(zip(new.labels, table_of(new), strict=True))
-        np.testing.assert_array_equal([rows[label] for label in old.labels], table_of(old))
+        rows = dict(zip(new.labels, new.table(), strict=True))
+        np.testing.assert_array_equal([rows[label] for label in old.labels], old.table())
     assert "mouse" in set(child.vocabulary.words) - set(parent.vocabulary.words)
     kernels = (
         load_arrays(Path(path, "best_weights.npz"))["passage.0.kernel"]

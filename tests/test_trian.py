@@ -10,7 +10,6 @@ from data_utils.tagging import Tagged
 from reader_core.explaining.evidence import words_of
 from reader_core.layers.dropout import FastDropout
 from reader_core.runs.arrays import load_arrays
-from reader_core.runs.weights import table_of
 from reader_core.text.texts import Texts
 from tests import equations
 from tests.files import needs_pipeline, write_questions
@@ -191,10 +190,10 @@ def test_only_the_ten_most_frequent_words_learn_and_unseen_words_get_their_vecto
         trian_tf.READER.embeddings(*run[:2], run.model)[0],
     )
     assert vocabulary[0] == "the" and layer.variables[0].shape[0] == 10
-    assert not np.array_equal(table_of(layer)[0], vectors[1])
+    assert not np.array_equal(layer.table()[0], vectors[1])
     for word in ("zebra", "unseen"):
         assert (
-            table_of(layer)[vocabulary.index(word)].tobytes()
+            layer.table()[vocabulary.index(word)].tobytes()
             == vectors[words.index(word)].tobytes()
         )
     assert not any("frozen" in name for name in load_arrays(tmp_path / "run/training_state.npz"))

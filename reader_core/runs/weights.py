@@ -1,13 +1,12 @@
-"""A model's weights by stable names, and where a new model's first weights come from."""
+"""A model's weights by stable names."""
 
 import collections
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from command_line.errors import UserError
 from reader_core.reader import EmbeddingRows, Reader
@@ -60,25 +59,6 @@ def assign_all(variables: Mapping[str, Any], values: Arrays, source: object) -> 
             )
         dtype = keras.backend.standardize_dtype(variable.dtype)
         variable.assign(values[name].astype(dtype, copy=False))
-
-
-def table_of(embedding: EmbeddingRows) -> np.ndarray:
-    return np.concatenate([variable.numpy() for variable in embedding.variables])
-
-
-def assign_rows(
-    embedding: EmbeddingRows, labels: Sequence[str] | np.ndarray, rows: np.ndarray
-) -> None:
-    """Overwrites the embedding's rows whose labels are among these."""
-    source_of = {label: row for row, label in enumerate(labels)}
-    sources = np.array([source_of.get(label, -1) for label in embedding.labels], np.int64)
-    table = table_of(embedding)
-    if table.shape[1] != rows.shape[1]:
-        raise UserError(f"--init_from: its {embedding.variables[0].path} is {rows.shape[1]} wide")
-    table[sources >= 0] = rows[sources[sources >= 0]]
-    for variable in embedding.variables:
-        variable.assign(table[: variable.shape[0]])
-        table = table[variable.shape[0] :]
 
 
 def variable_ids(embeddings: Iterable[EmbeddingRows]) -> set[int]:

@@ -15,6 +15,7 @@ from reader_core.runs.arrays import DamagedFile, save_arrays
 from reader_core.runs.folder import RunFolder
 from reader_core.runs.weights import assign_all, load_weights, values_of
 from reader_core.text.tables import Arrays, strings
+from reader_core.training.distribution import is_chief
 from reader_core.training.steps import Steps
 
 
@@ -56,8 +57,8 @@ class Checkpoints:
     that have changed since, such as BatchNorm's statistics.
     """
 
-    def __init__(self, folder: RunFolder, steps: Steps, writes: bool) -> None:
-        self._folder, self._steps, self._writes = folder, steps, writes
+    def __init__(self, folder: RunFolder, steps: Steps) -> None:
+        self._folder, self._steps, self._writes = folder, steps, is_chief()
         self._checksums = {name: _checksum(weight) for name, weight in steps.frozen.items()}
         self.best = load_weights(folder.best_file) if folder.best_file.exists() else {}
 

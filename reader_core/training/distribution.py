@@ -23,12 +23,12 @@ def choose_strategy() -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
-def has_workers(strategy: tf.distribute.Strategy) -> bool:
-    return isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+def has_workers() -> bool:
+    return isinstance(choose_strategy(), tf.distribute.MultiWorkerMirroredStrategy)
 
 
-def is_chief(strategy: tf.distribute.Strategy) -> bool:
-    return not has_workers(strategy) or strategy.extended.should_checkpoint
+def is_chief() -> bool:
+    return not has_workers() or choose_strategy().extended.should_checkpoint
 
 
 def replica_share(batch: Features) -> tuple[Features, tf.Tensor]:
@@ -46,11 +46,8 @@ def replica_share(batch: Features) -> tuple[Features, tf.Tensor]:
     return share, tf.cast(end > start, tf.float32)
 
 
-def total(strategy: tf.distribute.Strategy, per_replica: tf.Tensor) -> tf.Tensor:
-    return strategy.reduce("SUM", per_replica, axis=None)
-
-
-def workers_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
+def workers_agree(value: int) -> bool:
+    strategy = choose_strategy()
     if strategy.num_replicas_in_sync == 1:
         return True
     values = strategy.gather(strategy.run(lambda: tf.constant([value], tf.int64)), axis=0)

@@ -4,29 +4,20 @@ import logging
 from typing import NamedTuple
 
 import keras
-import tensorflow as tf
 
 from command_line.errors import UserError
 from data_utils.vectors import Vectors
 from reader_core.config import TrainingConfig
 from reader_core.layers.execution import executing
-from reader_core.reader import EmbeddingRows, Reader
-from reader_core.runs.arrays import arrays_digest, load_arrays
+from reader_core.reader import Reader
+from reader_core.runs.arrays import arrays_digest
 from reader_core.runs.folder import RunFolder, model_paths
 from reader_core.runs.opening import Trained, open_runs, open_tables
-from reader_core.runs.weights import (
-    assign_all,
-    assign_rows,
-    from_format_1,
-    stored_weights,
-    table_of,
-    values_of,
-    variable_ids,
-)
+from reader_core.runs.weights import assign_all, load_weights, stored_weights, values_of
 from reader_core.runtime import resolve_precision
 from reader_core.training.batching import Batches
 from reader_core.training.checkpoints import Checkpoints, Progress
-from reader_core.training.distribution import is_chief
+from reader_core.training.distribution import choose_strategy, is_chief
 from reader_core.training.examples import Examples
 from reader_core.training.preparation import Preparation
 from reader_core.training.steps import Steps
@@ -44,9 +35,7 @@ class Run(NamedTuple):
     digests: dict[str, str]
 
 
-def set_up_run(
-    reader: Reader, config: TrainingConfig, folder: RunFolder, strategy: tf.distribute.Strategy
-) -> Run:
+def set_up_run(reader: Reader, config: TrainingConfig, folder: RunFolder) -> Run:
     """Nothing is written until all data has been read, so a bad file leaves the folder free."""
     begun, resumes = folder.exists(), folder.state_file.exists()
     if begun:
@@ -67,22 +56,20 @@ def set_up_run(
         splits[split] = Batches(reader, featurizer, Examples(featurizer, stored))
 
     keras.utils.set_random_seed(config.seed)
-    with strategy.scope(), executing(precision=resolve_precision(config.precision)):
+    with choose_strategy().scope(), executing(precision=resolve_precision(config.precision)):
         model = reader.build_model(config, vocabulary)
     reader.load_unstored(config, vocabulary, model, fix=False)
-    embeddings = reader.embeddings(config, vocabulary, model)
-    steps = Steps(reader, config, model, embeddings, strategy, splits["train_file"])
+    start = Trained(config, vocabulary, facts, featurizer, model)
+    steps = Steps(reader, start, splits["train_file"])
     if not resumes:
-        _initialise(reader, model, embeddings, vectors, parent)
+        _initialise(reader, start, vectors, parent)
     if begun:
-        assign_all(steps.frozen, from_format_1(load_arrays(folder.frozen_file)), folder.frozen_file)
-    writes = is_chief(strategy)
-    checkpoints = Checkpoints(folder, steps, writes)
+        assign_all(steps.frozen, load_weights(folder.frozen_file), folder.frozen_file)
+    checkpoints = Checkpoints(folder, steps)
     progress = checkpoints.restore() if resumes else Progress()
-    if writes and not begun:
-        tables = vocabulary.arrays(), facts.arrays(), values_of(steps.frozen)
-        folder.create(config, *tables, preparation.digests)
-    elif writes and config != folder.config():
+    if is_chief() and not begun:
+        folder.create(config, vocabulary, facts, values_of(steps.frozen), preparation.digests)
+    elif is_chief() and config != folder.config():
         folder.write_config(config)
     return Run(steps, checkpoints, progress, splits, bad_counts, preparation.split_digests)
 
@@ -96,20 +83,15 @@ def _open_parent(reader: Reader, config: TrainingConfig) -> Trained | None:
     return open_runs(reader, paths, reader.options_type(facts="none"), stored_only=True)[0]
 
 
-def _initialise(
-    reader: Reader,
-    model: keras.Model,
-    embeddings: list[EmbeddingRows],
-    vectors: Vectors,
-    parent: Trained | None,
-) -> None:
+def _initialise(reader: Reader, start: Trained, vectors: Vectors, parent: Trained | None) -> None:
     """Pretrained vectors first, and over them the weights of a parent, whose words may differ."""
+    embeddings = reader.embeddings(start.config, start.vocabulary, start.model)
     for embedding in embeddings:
         if embedding.takes_vectors and vectors.words:
-            assign_rows(embedding, *vectors)
+            embedding.assign_rows(*vectors)
     if not parent:
         return
-    weights, inherited = stored_weights(reader, model), stored_weights(reader, parent.model)
+    weights, inherited = stored_weights(reader, start.model), stored_weights(reader, parent.model)
     if lost := sorted(inherited.keys() - weights.keys()):
         raise UserError(f"--init_from: the new model has no place for its weight {lost[0]}")
     if new := sorted({name.partition(".")[0] for name in weights.keys() - inherited.keys()}):
@@ -117,7 +99,7 @@ def _initialise(
     names = {id(weight): name for name, weight in (*weights.items(), *inherited.items())}
     targets = {names[id(embedding.variables[0])]: embedding for embedding in embeddings}
     for source in reader.embeddings(parent.config, parent.vocabulary, parent.model):
-        assign_rows(targets[names[id(source.variables[0])]], source.labels, table_of(source))
-    tables = variable_ids(embeddings)
+        targets[names[id(source.variables[0])]].assign_rows(source.labels, source.table())
+    tables = {id(variable) for embedding in embeddings for variable in embedding.variables}
     others = {name: weights[name] for name in inherited if id(weights[name]) not in tables}
     assign_all(others, values_of(inherited), "--init_from")

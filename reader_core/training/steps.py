@@ -3,48 +3,38 @@
 import contextlib
 from collections.abc import Iterator
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from command_line.errors import UserError
 from data_utils.records import MAX_CHOICES
-from reader_core.config import TrainingConfig
 from reader_core.layers.base import run_model
 from reader_core.layers.execution import executing
 from reader_core.layers.ops import MASKED
-from reader_core.reader import EmbeddingRows, Reader
+from reader_core.reader import Reader
+from reader_core.runs.opening import Trained
 from reader_core.runs.weights import assign_all, stored_weights, values_of, variable_ids
 from reader_core.runtime import resolve_precision
 from reader_core.text.featurizer import Features
 from reader_core.training.batching import Batches
-from reader_core.training.distribution import replica_share, total
+from reader_core.training.distribution import choose_strategy, replica_share
 from reader_core.training.optimizer import Optimizer, learning_rate
 
 
 class Steps:
-    def __init__(
-        self,
-        reader: Reader,
-        config: TrainingConfig,
-        model: keras.Model,
-        embeddings: list[EmbeddingRows],
-        strategy: tf.distribute.Strategy,
-        training: Batches,
-    ) -> None:
+    def __init__(self, reader: Reader, start: Trained, training: Batches) -> None:
+        config, model, strategy = start.config, start.model, choose_strategy()
         self._reader, self._config, self._model, self._strategy = reader, config, model, strategy
-        self._embeddings = embeddings
+        self._embeddings = reader.embeddings(config, start.vocabulary, model)
         self.per_epoch = len(training.plan(config.batch_size))
         stored = stored_weights(reader, model)
         self.weights = {name: weight for name, weight in stored.items() if weight.trainable}
         self.frozen = {name: weight for name, weight in stored.items() if not weight.trainable}
         chosen = set(config.train_only.replace(",", " ").split())
-        layers = {name.partition(".")[0] for name in self.weights}
-        if chosen - layers:
-            raise UserError(f"--train_only must name some of: {', '.join(sorted(layers))}")
-        self._chosen = [
-            name for name in self.weights if name.partition(".")[0] in (chosen or layers)
-        ]
+        layers = {name: name.partition(".")[0] for name in self.weights}
+        if chosen - (known := set(layers.values())):
+            raise UserError(f"--train_only must name some of: {', '.join(sorted(known))}")
+        self._chosen = [name for name, layer in layers.items() if layer in chosen or not chosen]
         with strategy.scope():
             self.optimizer = Optimizer(config, {n: self.weights[n] for n in self._learning(0)})
         self._batch_spec = training.for_evaluation().element_spec
@@ -104,7 +94,7 @@ class Steps:
             return tf.stack([loss, stop])
 
         def step(*arguments: tf.Tensor) -> tf.Tensor:
-            return total(self._strategy, self._strategy.run(on_replica, arguments))
+            return self._strategy.reduce("SUM", self._strategy.run(on_replica, arguments), None)
 
         signature = [self._batch_spec, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32)]
         return tf.function(step, input_signature=signature, autograph=False)
@@ -115,10 +105,9 @@ class Steps:
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         key = tf.stack([step, tf.bitwise.bitwise_xor(replica * 2**20, self._config.seed)])
         seeds = tf.random.stateless_uniform([len(states), 2], key, 0, 2**30, tf.int32, alg="philox")
-        for state, seed in zip(
-            states, tf.unstack(seeds, len(states)) if states else (), strict=True
-        ):
-            tf.raw_ops.AssignVariableOp(resource=state.handle, value=tf.cast(seed, state.dtype))
+        for row, state in enumerate(states):
+            seed = tf.cast(seeds[row], state.dtype)
+            tf.raw_ops.AssignVariableOp(resource=state.handle, value=seed)
 
     def _scores(self, batch: Features) -> list[tf.Tensor]:
         """Scores and labels, `[rows, MAX_CHOICES]`, and whether each row counts."""
@@ -130,11 +119,8 @@ class Steps:
                 scores = run_model(self._model, share)["scores"]
             padding = [[0, 0], [0, MAX_CHOICES - tf.shape(scores)[1]]]
             scores = tf.pad(scores, padding, constant_values=MASKED)
-            return [
-                scores,
-                tf.pad(share["correct"], padding),
-                tf.fill(tf.shape(scores)[:1], counts),
-            ]
+            correct = tf.pad(share["correct"], padding)
+            return [scores, correct, tf.fill(tf.shape(scores)[:1], counts)]
 
         parts = self._strategy.run(on_replica, (batch,))
         return [self._strategy.gather(part, axis=0) for part in parts]

@@ -30,16 +30,15 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
     for name in ("train_file", "dev_file", "run_dir"):
         if not getattr(config, name):
             raise UserError(f"--{name} is needed")
-    strategy = choose_strategy()
+    chief = is_chief()  # A cluster is joined before anything else may list the devices.
     _log.info(describe_device())
-    chief = is_chief(strategy)
     folder = RunFolder(reader, config.run_dir)
     with folder.locked() if chief else contextlib.nullcontext():
         config = folder.as_begun(config) if folder.exists() else config
-        run = set_up_run(reader, config, folder, strategy)
+        run = set_up_run(reader, config, folder)
         earlier = read_json(folder.result_file) if folder.result_file.exists() else {}
         try:
-            if not workers_agree(strategy, run.progress.step):
+            if not workers_agree(run.progress.step):
                 raise UserError("the workers are at different steps; they must share --run_dir")
             if chief:
                 folder.result_file.unlink(missing_ok=True)  # It says that the run is finished.
@@ -47,7 +46,7 @@ def train(reader: Reader, config: TrainingConfig) -> dict[str, Any]:
             result = _result(run, folder, config, earlier)
         except tf.errors.OpError as error:
             # A peer's death arrives as one of several errors, by what it interrupted.
-            if not has_workers(strategy):
+            if not has_workers():
                 raise
             raise UserError(
                 f"lost a worker ({error.message.splitlines()[0]}); restart them all to resume"
@@ -62,17 +61,15 @@ def _take_steps(run: Run, config: TrainingConfig, chief: bool) -> None:
     last_step = min(config.epochs * steps.per_epoch, config.max_steps or math.inf)
 
     def finished() -> bool:
-        return (
-            progress.step >= last_step or 0 < config.patience <= progress.evaluations_since_best()
-        )
+        out_of_patience = 0 < config.patience <= progress.evaluations_since_best()
+        return progress.step >= last_step or out_of_patience
 
+    devices = choose_strategy().num_replicas_in_sync
     _log.info(
         "%s training questions, %s steps an epoch%s; %s",
         f"{len(splits['train_file']):,}",
         f"{steps.per_epoch:,}",
-        f", on {devices} devices"
-        if (devices := choose_strategy().num_replicas_in_sync) > 1
-        else "",
+        f", on {devices} devices" if devices > 1 else "",
         f"resuming at step {progress.step:,}" if progress.step else "starting",
     )
     batches = iter(splits["train_file"].for_training(config, progress.step))
@@ -141,7 +138,7 @@ def _result(
         result["test_digest"] = run.digests["test_file"]
         # All workers score together, and only the chief is sure to have seen the earlier result.
         same = all(earlier.get(name) == result[name] for name in ("best_step", "test_digest"))
-        if workers_agree(choose_strategy(), same) and same:
+        if workers_agree(same) and same:
             result["test_accuracy"] = earlier["test_accuracy"]
         else:
             run.checkpoints.assign_weights(best, folder.best_file)
