@@ -9,7 +9,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from data_utils.records import Fact, Question
-from reader_core.explaining.evidence import Evidence, Trace
+from reader_core.explaining.evidence import Trace, UsedFact
 from reader_core.explaining.explanation import Explanation, FactEvidence
 from reader_core.explaining.viewable import ViewableExplanation
 from reader_core.inference.answering import strongest_facts, weigh_facts
@@ -27,9 +27,6 @@ REREAD_CHARACTERS = 10_000_000
 """How much text may be read again to measure one question's effects."""
 _FEWEST_EFFECTS = 5
 _CHUNK_QUESTIONS = 16
-
-Rereadings = dict[int, tuple[int, list[float]]]
-"""The answer and the probabilities without a fact, by its number, and without `ALL_FACTS`."""
 
 
 class Explainer:
@@ -98,17 +95,31 @@ class Explainer:
                 {number: weight for number, weight in attention if number != NO_FACT},
                 functools.partial(self._look_up, alone),
             )
-            evidence = self._reader.evidence(self._run.config, trace)
-            yield _explanation(name, trace, evidence, self._reread(trace, evidence, alone))
+            yield self._with_effects(name, trace, alone)
 
-    def _reread(self, trace: Trace, evidence: Evidence, texts: Texts) -> Rereadings:
-        if not evidence.facts:
-            return {ALL_FACTS: (trace.answer_index, trace.probabilities)}
+    def _with_effects(self, name: str, trace: Trace, texts: Texts) -> Explanation:
+        passage, used, matrices = self._reader.evidence(self._run.config, trace)
+        answer, probabilities = trace.answer_index, trace.probabilities
+        without = self._reread(trace, used, texts) if used else {ALL_FACTS: (answer, probabilities)}
+        facts = []
+        for fact, triple in zip(used, trace.look_up([fact.number for fact in used]), strict=True):
+            other, others = without.get(fact.number, (answer, None))
+            effect = probabilities[answer] - others[answer] if others else None
+            facts.append(FactEvidence(*triple, fact.attention, effect, other != answer, fact.note))
+        # Rounded, so that attention and not float noise orders the facts that do nothing.
+        facts.sort(key=lambda fact: (-round(abs(fact.effect or 0), 5), -fact.attention))
+        answers = answer, probabilities, *without[ALL_FACTS]
+        return ViewableExplanation(name, trace.question, *answers, passage, facts, matrices)
+
+    def _reread(
+        self, trace: Trace, facts: list[UsedFact], texts: Texts
+    ) -> dict[int, tuple[int, list[float]]]:
+        """The answer and the probabilities without each fact, and without `ALL_FACTS`."""
         # A long passage can hold thousands of facts, and each costs a reading of it.
         readings = len(trace.question.choices) if self._reader.reads_per_choice else 1
         most = max(REREAD_CHARACTERS // (readings * characters(trace.question)), _FEWEST_EFFECTS)
-        used = sorted(evidence.facts, key=lambda fact: -fact.attention)[:most]
-        left_out = [ALL_FACTS, *(fact.number for fact in used)]
+        measured = sorted(facts, key=lambda fact: -fact.attention)[:most]
+        left_out = [ALL_FACTS, *(fact.number for fact in measured)]
         results = self._answer(texts.take(np.zeros(len(left_out), int)), tf.constant(left_out))
         answers = results["answer_index"].numpy().tolist()
         probabilities = results["probabilities"].numpy()[:, : len(trace.probabilities)].tolist()
@@ -118,27 +129,3 @@ class Explainer:
         own = texts if self._reader.takes_sentences else None
         found = self._run.featurizer.fact_texts(tf.constant([numbers], tf.int32), own)
         return [fact_of_text(text.decode()) for text in found.numpy()[0]]
-
-
-def _explanation(name: str, trace: Trace, evidence: Evidence, without: Rereadings) -> Explanation:
-    answer, facts = trace.answer_index, []
-    looked_up = trace.look_up([fact.number for fact in evidence.facts])
-    for fact, triple in zip(evidence.facts, looked_up, strict=True):
-        effect, decisive = None, False
-        if fact.number in without:
-            other_answer, probabilities = without[fact.number]
-            effect = trace.probabilities[answer] - probabilities[answer]
-            decisive = other_answer != answer
-        facts.append(FactEvidence(*triple, fact.attention, effect, decisive, fact.note))
-    # Rounded, so that attention and not float noise orders the facts that do nothing.
-    facts.sort(key=lambda fact: (-round(abs(fact.effect or 0), 5), -fact.attention))
-    return ViewableExplanation(
-        name,
-        trace.question,
-        answer,
-        trace.probabilities,
-        *without[ALL_FACTS],
-        evidence.passage,
-        facts,
-        evidence.matrices,
-    )

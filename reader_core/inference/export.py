@@ -13,14 +13,6 @@ from command_line.errors import UserError
 from reader_core.files import write_json
 from reader_core.inference import serving_format
 from reader_core.inference.answering import Answering
-from reader_core.inference.serving_format import (
-    ANNOTATED_SIGNATURE,
-    DEFAULT_SIGNATURE,
-    EVIDENCE_FACTS,
-    EVIDENCE_SIGNATURE,
-    FACTS_SIGNATURE,
-    INPUT_NAMES,
-)
 from reader_core.inference.warmup import write_warmup
 from reader_core.layers.execution import executing
 from reader_core.reader import Reader
@@ -30,7 +22,7 @@ from reader_core.text.facts import NO_FACT
 from reader_core.text.featurizer import Features
 from reader_core.text.texts import FIRST_CHOICE, texts_of_request
 
-_INPUTS = [tf.TensorSpec([None], tf.string, name) for name in INPUT_NAMES]
+_INPUTS = [tf.TensorSpec([None], tf.string, name) for name in serving_format.INPUT_NAMES]
 _INPUTS_WITH_FACTS = [*_INPUTS, tf.TensorSpec([None], tf.string, "facts")]
 
 
@@ -59,7 +51,7 @@ def _save(reader: Reader, runs: Sequence[Trained], folder: Path) -> None:
     for run in runs:
         archive.track(run.model)
         archive.track(run.featurizer)
-    serve = _serving_function(Answering(reader, runs, False, EVIDENCE_FACTS))
+    serve = _serving_function(Answering(reader, runs, False, serving_format.EVIDENCE_FACTS))
 
     def without_facts(function: Callable[..., Features], *left_out: str) -> Callable[..., Features]:
         def call(passage: tf.Tensor, question: tf.Tensor, choices: tf.Tensor) -> Features:
@@ -69,26 +61,25 @@ def _save(reader: Reader, runs: Sequence[Trained], folder: Path) -> None:
         return call
 
     # The first endpoint is the default signature.
-    archive.add_endpoint(DEFAULT_SIGNATURE, without_facts(serve, "facts", "fact_weights"), _INPUTS)
-    archive.add_endpoint(EVIDENCE_SIGNATURE, without_facts(serve), _INPUTS)
+    plain = {
+        serving_format.DEFAULT_SIGNATURE: without_facts(serve, "facts", "fact_weights"),
+        serving_format.EVIDENCE_SIGNATURE: without_facts(serve),
+    }
+    for signature, function in plain.items():
+        archive.add_endpoint(signature, function, _INPUTS)
     if reader.takes_sentences:
-        archive.add_endpoint(FACTS_SIGNATURE, serve)
+        archive.add_endpoint(serving_format.FACTS_SIGNATURE, serve)
     if reader.takes_annotations:
         annotated = _serving_function(Answering(reader, runs, True, 0))
-        archive.add_endpoint(ANNOTATED_SIGNATURE, without_facts(annotated), _INPUTS)
+        archive.add_endpoint(serving_format.ANNOTATED_SIGNATURE, without_facts(annotated), _INPUTS)
     archive.write_out(str(folder), verbose=False)
 
-    description = {
-        "format_version": serving_format.FORMAT_VERSION,
-        "reader": reader.name,
-        "members": len(runs),
-    }
-    description_file = folder / serving_format.DESCRIPTION_FILE
-    write_json(description_file, description)
-    shutil.copyfile(NOTICE_FILE, description_file.with_name(NOTICE_FILE.name))
+    file, version = folder / serving_format.DESCRIPTION_FILE, serving_format.FORMAT_VERSION
+    write_json(file, {"format_version": version, "reader": reader.name, "members": len(runs)})
+    shutil.copyfile(NOTICE_FILE, file.with_name(NOTICE_FILE.name))
     _, request = serving_format.request_of([reader.example])
     request.pop("facts", None)
-    write_warmup(folder, [DEFAULT_SIGNATURE, EVIDENCE_SIGNATURE], request)
+    write_warmup(folder, list(plain), request)
     for path in folder.rglob("*"):
         if path.is_file():
             with path.open("rb+") as file:
