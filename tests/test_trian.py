@@ -193,8 +193,7 @@ def test_only_the_ten_most_frequent_words_learn_and_unseen_words_get_their_vecto
     assert not np.array_equal(layer.table()[0], vectors[1])
     for word in ("zebra", "unseen"):
         assert (
-            layer.table()[vocabulary.index(word)].tobytes()
-            == vectors[words.index(word)].tobytes()
+            layer.table()[vocabulary.index(word)].tobytes() == vectors[words.index(word)].tobytes()
         )
     assert not any("frozen" in name for name in load_arrays(tmp_path / "run/training_state.npz"))
 

@@ -74,9 +74,10 @@ def _save(reader: Reader, runs: Sequence[Trained], folder: Path) -> None:
         archive.add_endpoint(serving_format.ANNOTATED_SIGNATURE, without_facts(annotated), _INPUTS)
     archive.write_out(str(folder), verbose=False)
 
-    file, version = folder / serving_format.DESCRIPTION_FILE, serving_format.FORMAT_VERSION
-    write_json(file, {"format_version": version, "reader": reader.name, "members": len(runs)})
-    shutil.copyfile(NOTICE_FILE, file.with_name(NOTICE_FILE.name))
+    description_file = folder / serving_format.DESCRIPTION_FILE
+    description = {"reader": reader.name, "members": len(runs)}
+    write_json(description_file, {"format_version": serving_format.FORMAT_VERSION, **description})
+    shutil.copyfile(NOTICE_FILE, description_file.with_name(NOTICE_FILE.name))
     _, request = serving_format.request_of([reader.example])
     request.pop("facts", None)
     write_warmup(folder, list(plain), request)

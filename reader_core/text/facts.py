@@ -34,7 +34,7 @@ class FactIndex(Table):
     def build(
         cls, facts: Iterable[Fact], lexicon: Vocabulary, trusted: Sequence[bool] = ()
     ) -> Self:
-        """`trusted` has a value for each fact, or none if they are all from one file."""
+        """Once `facts` is read, `trusted` has a value for each, or none if all are of one file."""
         relations: dict[str, int] = {}
         nodes: dict[str, int] = {}
         numbers = (

@@ -59,6 +59,8 @@ class Checkpoints:
 
     def __init__(self, folder: RunFolder, steps: Steps) -> None:
         self._folder, self._steps, self._writes = folder, steps, is_chief()
+        if folder.exists():
+            assign_all(steps.frozen, load_weights(folder.frozen_file), folder.frozen_file)
         self._checksums = {name: _checksum(weight) for name, weight in steps.frozen.items()}
         self.best = load_weights(folder.best_file) if folder.best_file.exists() else {}
 

@@ -13,7 +13,7 @@ from reader_core.reader import Reader
 from reader_core.runs.arrays import arrays_digest
 from reader_core.runs.folder import RunFolder, model_paths
 from reader_core.runs.opening import Trained, open_runs, open_tables
-from reader_core.runs.weights import assign_all, load_weights, stored_weights, values_of
+from reader_core.runs.weights import assign_all, stored_weights, values_of, variable_ids
 from reader_core.runtime import resolve_precision
 from reader_core.training.batching import Batches
 from reader_core.training.checkpoints import Checkpoints, Progress
@@ -63,8 +63,6 @@ def set_up_run(reader: Reader, config: TrainingConfig, folder: RunFolder) -> Run
     steps = Steps(reader, start, splits["train_file"])
     if not resumes:
         _initialise(reader, start, vectors, parent)
-    if begun:
-        assign_all(steps.frozen, load_weights(folder.frozen_file), folder.frozen_file)
     checkpoints = Checkpoints(folder, steps)
     progress = checkpoints.restore() if resumes else Progress()
     if is_chief() and not begun:
@@ -100,6 +98,6 @@ def _initialise(reader: Reader, start: Trained, vectors: Vectors, parent: Traine
     targets = {names[id(embedding.variables[0])]: embedding for embedding in embeddings}
     for source in reader.embeddings(parent.config, parent.vocabulary, parent.model):
         targets[names[id(source.variables[0])]].assign_rows(source.labels, source.table())
-    tables = {id(variable) for embedding in embeddings for variable in embedding.variables}
+    tables = variable_ids(embeddings)
     others = {name: weights[name] for name in inherited if id(weights[name]) not in tables}
     assign_all(others, values_of(inherited), "--init_from")
