@@ -1,16 +1,18 @@
 """The one interface that a reader implements."""
 
 import abc
+import dataclasses
 import importlib
 import importlib.resources
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from command_line.errors import UserError
-from data_utils.records import Question
+from data_utils.files import is_text
+from data_utils.records import MAX_CHOICES, MAX_OWN_FACTS, Question
 from reader_core.config import ModelOptions, TrainingConfig
 from reader_core.explaining.evidence import Evidence, Trace, plain_evidence
 
@@ -31,6 +33,21 @@ class EmbeddingRows(NamedTuple):
     """Whether pretrained word vectors go into it."""
     learning_steps: int = -1
     """It is frozen after this many steps; -1 for never."""
+
+    def table(self) -> np.ndarray:
+        return np.concatenate([variable.numpy() for variable in self.variables])
+
+    def assign_rows(self, labels: Sequence[str] | np.ndarray, rows: np.ndarray) -> None:
+        """Overwrites the rows whose labels are among these."""
+        source_of = {label: row for row, label in enumerate(labels)}
+        sources = np.array([source_of.get(label, -1) for label in self.labels], np.int64)
+        table = self.table()
+        if table.shape[1] != rows.shape[1]:
+            raise UserError(f"--init_from: its {self.variables[0].path} is {rows.shape[1]} wide")
+        table[sources >= 0] = rows[sources[sources >= 0]]
+        for variable in self.variables:
+            variable.assign(table[: variable.shape[0]])
+            table = table[variable.shape[0] :]
 
 
 class Reader(abc.ABC):
@@ -85,6 +102,22 @@ class Reader(abc.ABC):
 
     def own_facts_refusal(self) -> str:
         return f"{self.name} cannot take a question's own facts; give it triples with --facts"
+
+    def screen(self, question: Question) -> Question:
+        """Gives an `error` to a question that no graph or server should be sent."""
+        error = question.error or self._fault(question)
+        return dataclasses.replace(question, error=error) if error else question
+
+    def _fault(self, question: Question) -> str:
+        if question.facts and not self.takes_sentences:
+            return self.own_facts_refusal()
+        if len(question.facts) > MAX_OWN_FACTS:
+            return f"it brings more facts than the limit of {MAX_OWN_FACTS}"
+        if len(question.choices) > MAX_CHOICES:
+            return f"there are more choices than the limit of {MAX_CHOICES}"
+        parts = (question.passage, question.question, *question.choices, *question.facts)
+        is_valid = all(part.isascii() or is_text(part.replace("\0", "")) for part in parts)
+        return "" if is_valid else "the text is not valid UTF-8"
 
     @abc.abstractmethod
     def featurizer_type(self) -> type["Featurizer"]: ...
