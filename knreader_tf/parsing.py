@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from data_utils.records import BLANK, BLANK_PATTERN, LOOSE_BLANK_PATTERN
 from knreader_tf.words import tokenize
+from reader_core.layers.control import branch
 from reader_core.layers.indexing import constant, id_table, pad_rows, true_places
 from reader_core.text import tokenizer
 from reader_core.text.texts import (
@@ -115,7 +116,7 @@ class MentionFinder(tf.Module):
             loose &= absent[..., None] & ~tf.reduce_any(own, 1, keepdims=True)
             return own | (loose & (tf.math.count_nonzero(loose, 1, keepdims=True) == 1))
 
-        found = tf.cond(tf.reduce_any(absent), with_loose_matches, lambda: own)
+        found = branch(tf.reduce_any(absent), with_loose_matches, lambda: own)
         story_choices = tf.reduce_max(tf.cast(found, tf.int32) * (numbers[:, None] + 1), 1)
         present = tf.reduce_any(found, 2)
         return story_choices, present, sought & ~present

@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from openbook_tf.pieces import Pieces
+from reader_core.layers.control import branch
 from reader_core.text.sentence_index import Query, SentenceSearch, relevance
 
 HANDFUL = 12
@@ -43,7 +44,7 @@ def passage_tokens_to_read(
         sizes = tf.math.unsorted_segment_sum(tf.ones_like(parts), parts, count)
         return tf.gather(best_that_fit(scores, sizes, budget), parts)
 
-    return tf.cond(tf.size(pieces.ids) > budget, choose, lambda: tf.ones_like(pieces.ids, tf.bool))
+    return branch(tf.size(pieces.ids) > budget, choose, lambda: tf.ones_like(pieces.ids, tf.bool))
 
 
 def facts_from_index(

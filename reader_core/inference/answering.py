@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from data_utils.records import MAX_CHOICES
 from reader_core.layers.base import run_model
+from reader_core.layers.indexing import distinct, true_places
 from reader_core.layers.links import with_link_weights
 from reader_core.reader import Reader
 from reader_core.runs.opening import Trained
@@ -14,7 +15,7 @@ from reader_core.text.facts import NO_FACT
 from reader_core.text.featurizer import Encoded, Features
 from reader_core.text.texts import PASSAGE, QUESTION, Texts
 
-_GROUP_QUESTIONS = 128
+_GROUP_READINGS = 128
 _GROUP_BYTES = 500_000
 _SHORT_BYTES = 500
 _ANNOTATION_GROWTH = 4
@@ -47,8 +48,8 @@ class Answering(NamedTuple):
         def answer_group(
             number: tf.Tensor, start: tf.Tensor, stores: dict[str, tf.TensorArray]
         ) -> tuple[tf.Tensor, tf.Tensor, dict[str, tf.TensorArray]]:
-            rows = order[start : start + _GROUP_QUESTIONS]
-            most = budget // tf.maximum(sizes[start], 1)
+            rows = order[start : start + _GROUP_READINGS]
+            most = tf.minimum(budget // tf.maximum(sizes[start], 1), _GROUP_READINGS)
             if self.reader.reads_per_choice:
                 most //= tf.maximum(tf.reduce_max(tf.gather(texts.choice_counts, rows)), 1)
             rows = rows[: tf.maximum(most, 1)]
@@ -137,16 +138,14 @@ def weigh_facts(
 def strongest_facts(facts: tf.Tensor, weights: tf.Tensor, most: int) -> tuple[tf.Tensor, tf.Tensor]:
     """Each example's `most` heaviest facts, with a repeated fact's weights summed."""
     batch, width = tf.unstack(tf.shape(facts))
-    keys = (
-        tf.cast(facts, tf.int64) * tf.cast(batch, tf.int64)
-        + tf.range(batch, dtype=tf.int64)[:, None]
+    places = true_places(facts != NO_FACT)
+    listed, weights = (tf.gather(tf.reshape(part, [-1]), places) for part in (facts, weights))
+    firsts, which = distinct(tf.stack([listed, places // width], 1))
+    sums = tf.math.unsorted_segment_sum(weights, which, tf.size(firsts))
+    merit = tf.tensor_scatter_nd_update(
+        tf.fill([batch * width], -1.0), tf.gather(places, firsts)[:, None], sums
     )
-    _, which = tf.unique(tf.reshape(keys, [-1]))
-    places = tf.range(batch * width)
-    firsts = tf.gather(tf.math.unsorted_segment_min(places, which, batch * width), which)
-    sums = tf.math.unsorted_segment_sum(tf.reshape(weights, [-1]), firsts, batch * width)
-    listed = tf.reshape(firsts == places, [batch, width]) & (facts != NO_FACT)
-    merit = tf.where(listed, tf.reshape(sums, [batch, width]), -1.0)
+    merit = tf.reshape(merit, [batch, width])
     top, columns = tf.math.top_k(tf.pad(merit, [[0, 0], [0, most]], constant_values=-1.0), most)
     chosen = tf.gather(tf.pad(facts, [[0, 0], [0, most]]), columns, batch_dims=1)
     return tf.where(top >= 0, chosen, NO_FACT), tf.maximum(top, 0.0)

@@ -55,15 +55,13 @@ def read_rows(starts: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     return spread(first, tf.gather(starts, rows + 1) - first)
 
 
-def round_size(size: tf.Tensor) -> tf.Tensor:
+def round_size(size: tf.Tensor, sizes: np.ndarray = _ROUND_SIZES) -> tf.Tensor:
     """Rounds up by an eighth at most, or to a multiple of 4.
 
     oneDNN and XLA build a kernel for each new shape, which can take longer than running it.
     """
-    places = tf.raw_ops.LowerBound(
-        sorted_inputs=_ROUND_SIZES[None], values=tf.reshape(size, [1, -1])
-    )
-    return tf.reshape(tf.gather(_ROUND_SIZES, places), [-1] * size.shape.rank)
+    places = tf.raw_ops.LowerBound(sorted_inputs=sizes[None], values=tf.reshape(size, [1, -1]))
+    return tf.reshape(tf.gather(sizes, places), [-1] * size.shape.rank)
 
 
 def pad_to_round_size(values: tf.Tensor, filler: int = 0) -> tf.Tensor:

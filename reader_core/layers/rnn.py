@@ -127,7 +127,9 @@ class BiRNN(Layer):
         """As `read_rows`, on the CPU, from each direction's inputs times its `input_weights`."""
         cell, long = _KINDS[self.kind][1], self.long and wanted is not None
         if execution().one_question and wanted is not None:
-            schedule = Schedule(cell, block_steps=48 if long else 16, compiled=True)
+            schedule = Schedule(
+                cell, block_steps=48 if long else 16, compiled=True, many_rows=False
+            )
         elif long and projections[0]["table"].dtype == tf.bfloat16:
             # XLA fuses the casts to and from bfloat16, which TensorFlow makes a pass each.
             schedule = Schedule(cell, block_steps=16, compiled=True)

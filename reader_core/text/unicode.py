@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import tensorflow as tf
 
+from reader_core.layers.control import branch, loop
+
 Step = Callable[[tf.Tensor], tf.Tensor]
 
 _START = -1
@@ -89,7 +91,7 @@ def _unless_ascii(texts: tf.Tensor, *steps: Step) -> tf.Tensor:
         )
         return tf.tensor_scatter_nd_update(texts, places, tf.strings.substr(converted, 1, -1))
 
-    return tf.cond(tf.reduce_all(is_ascii), lambda: texts, convert)
+    return branch(tf.reduce_all(is_ascii), lambda: texts, convert)
 
 
 @_traced_once(tf.int32)
@@ -108,7 +110,7 @@ def _decompose(codes: tf.Tensor) -> tf.Tensor:
 
 @_traced_once(tf.int32)
 def _compose(codes: tf.Tensor) -> tf.Tensor:
-    return tf.while_loop(
+    return loop(
         lambda codes, changed: changed,
         lambda codes, changed: _compose_once(codes),
         (codes, True),

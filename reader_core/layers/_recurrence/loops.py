@@ -16,11 +16,13 @@ def scan(
     rolled: bool,
     reverse: bool = False,
     read_ahead: bool = False,
+    stay_on_thread: bool = False,
 ) -> tuple[Tensors, list[tf.Tensor]]:
     """Runs `step` `count` times. Inputs and results are `[count * rows, width]`.
 
     Written out, it spares TensorFlow a loop's overhead; rolled, XLA compiles it faster.
     Without `read_ahead`, XLA fuses the slicing with the step, and may not vectorise that.
+    Without `stay_on_thread`, it may move the loop to its pool, where the directions take turns.
     """
     order = slice(None, None, -1 if reverse else 1)
     if not rolled:
@@ -45,7 +47,9 @@ def scan(
         state, record = step(state, *(ahead or read(number)))
         pairs = zip(arrays, record, strict=True)
         arrays = [array.write(place(number), value) for array, value in pairs]
-        return number + 1, state, ahead and read(number + 1), arrays
+        # No output is above 1, but XLA must finish the step to know, and so has nothing to hand on.
+        coming = number + (1 + tf.cast(state[0][0, 0] > 2, tf.int32) if stay_on_thread else 1)
+        return number + 1, state, ahead and read(coming), arrays
 
     arrays = [tf.TensorArray(like.dtype, count, element_shape=like.shape) for like in likes]
     start = (0, state, read(0) if read_ahead else [], arrays)

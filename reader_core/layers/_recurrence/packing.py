@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from reader_core.layers.indexing import round_size, spread
+
+_FEW_SIZES = np.array([1, 2, 4, 8, 16, 32, 64, 96, *2 ** np.arange(7, 31)], np.int32)
 
 
 class Sequences(NamedTuple):
@@ -32,11 +35,11 @@ class Packing(NamedTuple):
     reads: tf.Tensor  # [wanted] where each wanted output is stored
 
 
-def pack(sequences: Sequences, block_steps: int) -> Packing:
+def pack(sequences: Sequences, block_steps: int, few_shapes: bool) -> Packing:
     """Plans a pass that runs each sequence only as far as its last wanted step.
 
     Spare rows and steps read real inputs, and nothing reads their outputs, so the loop needs
-    no mask.
+    no mask. `few_shapes` spends more spare rows, so that there is less to compile.
     """
     table_rows, lengths, reverse, wanted_sequences, wanted_steps = sequences
     count, time = tf.unstack(tf.shape(table_rows))
@@ -45,7 +48,7 @@ def pack(sequences: Sequences, block_steps: int) -> Packing:
     rank = tf.math.invert_permutation(order)
 
     running = tf.searchsorted(-sorted_steps, -tf.range(0, tf.reduce_max(steps), block_steps))
-    block_rows = round_size(running)
+    block_rows = round_size(running, _FEW_SIZES) if few_shapes else round_size(running)
     block_starts = tf.pad(tf.cumsum(block_rows * block_steps), [[1, 0]])
     order = tf.pad(order, [[0, tf.reduce_max(block_rows) - count]])
 

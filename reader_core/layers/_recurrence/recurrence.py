@@ -13,6 +13,7 @@ import tensorflow as tf
 from reader_core.layers._recurrence import loops
 from reader_core.layers._recurrence.cells import Cell, Tensors
 from reader_core.layers._recurrence.packing import Packing, Sequences, pack
+from reader_core.layers.control import loop
 
 Operands = dict[str, tf.Tensor]
 """Everything that the recurrence is differentiable in.
@@ -33,6 +34,11 @@ class Schedule(NamedTuple):
     block_steps: int
     compiled: bool = False
     """Whether XLA compiles the blocks, once for each number of rows."""
+    many_rows: bool = True
+
+    def loop(self, dtype: tf.DType) -> Callable[..., Any]:
+        """oneDNN does not reach into a loop that is kept whole, and bfloat16 is slow without it."""
+        return loop if self.compiled or dtype == tf.float32 else tf.while_loop
 
 
 def recur(
@@ -62,7 +68,7 @@ def _forward(
 ) -> tuple[Any, ...]:
     """The wanted outputs and, if asked, what `_backward` needs."""
     cell, steps = schedule.cell, schedule.block_steps
-    packing = pack(sequences, steps)
+    packing = pack(sequences, steps, few_shapes=schedule.compiled and not save)
     dtype = operands["table"].dtype
     kernel = tf.cast(operands["recurrent_kernel"], dtype)
     hidden_dim = kernel.shape[0]
@@ -85,7 +91,7 @@ def _forward(
     if "initial_state" in operands:
         state = (tf.gather(operands["initial_state"], packing.order), *state[1:])
     dtypes = [tf.float32] + [dtype] * (cell.saved_count + 1 if save else 0)
-    _, _, (outputs, *saved) = tf.while_loop(
+    _, _, (outputs, *saved) = schedule.loop(dtype)(
         lambda block, *_: block < blocks,
         body,
         (0, loops.any_rows(state), [loops.new_store(kind, blocks, hidden_dim) for kind in dtypes]),
@@ -116,7 +122,13 @@ def _forward_block(
         return state, [state[0], *kept]
 
     return loops.scan(
-        step, state, inputs, schedule.block_steps, schedule.compiled, read_ahead=not save
+        step,
+        state,
+        inputs,
+        schedule.block_steps,
+        schedule.compiled,
+        read_ahead=not save,
+        stay_on_thread=schedule.many_rows,
     )
 
 
@@ -151,7 +163,7 @@ def _backward(
 
     d_state = (tf.zeros([0, hidden_dim]),) * cell.state_count
     widths = [gate_dim, hidden_dim] if cell.scales_last_gate else [gate_dim]
-    _, d_state, stores = tf.while_loop(
+    _, d_state, stores = schedule.loop(dtype)(
         lambda block, *_: block >= 0,
         body,
         (
