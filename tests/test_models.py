@@ -16,6 +16,10 @@ from tests.tiny import random_questions, tiny
 
 CASES = {
     "knreader": (knreader_tf, {"token_features": True}),
+    "knreader_two_encoders": (
+        knreader_tf,
+        {"separate_encoders": True, "gru_start": "biased_gates"},
+    ),
     "trian": (trian_tf, {}),
     "trian_two_layers": (trian_tf, {"layers": 2}),
 }

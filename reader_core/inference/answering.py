@@ -15,7 +15,7 @@ from reader_core.text.facts import NO_FACT
 from reader_core.text.featurizer import Encoded, Features
 from reader_core.text.texts import PASSAGE, QUESTION, Texts
 
-_GROUP_READINGS = 128
+GROUP_READINGS = 128
 _GROUP_BYTES = 500_000
 _SHORT_BYTES = 500
 _ANNOTATION_GROWTH = 4
@@ -48,8 +48,8 @@ class Answering(NamedTuple):
         def answer_group(
             number: tf.Tensor, start: tf.Tensor, stores: dict[str, tf.TensorArray]
         ) -> tuple[tf.Tensor, tf.Tensor, dict[str, tf.TensorArray]]:
-            rows = order[start : start + _GROUP_READINGS]
-            most = tf.minimum(budget // tf.maximum(sizes[start], 1), _GROUP_READINGS)
+            rows = order[start : start + GROUP_READINGS]
+            most = tf.minimum(budget // tf.maximum(sizes[start], 1), GROUP_READINGS)
             if self.reader.reads_per_choice:
                 most //= tf.maximum(tf.reduce_max(tf.gather(texts.choice_counts, rows)), 1)
             rows = rows[: tf.maximum(most, 1)]

@@ -2,13 +2,15 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import tensorflow as tf
 
 from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.explaining.explanation import Explanation
-from reader_core.inference.answering import Answering
+from reader_core.inference.answering import GROUP_READINGS, Answering
 from reader_core.inference.explainer import Explainer
 from reader_core.inference.predictor import (
     PREDICTION_FACTS,
@@ -22,6 +24,7 @@ from reader_core.layers.execution import executing
 from reader_core.reader import Reader
 from reader_core.runs.opening import Trained
 from reader_core.runtime import resolve_precision
+from reader_core.text.chunks import cut_questions
 from reader_core.text.facts import NO_FACT
 from reader_core.text.featurizer import Features
 from reader_core.text.texts import Texts, texts_spec
@@ -47,9 +50,22 @@ class RunPredictor(Predictor):
         texts = self.runs[0].featurizer.texts(questions)
         if len(questions) == 1:
             outputs = self._answer_one(*texts)
-        else:
-            outputs = self.answer(texts, tf.constant([NO_FACT] * len(questions)))
-        return as_lists({name: tensor.numpy() for name, tensor in outputs.items()})
+            return as_lists({name: tensor.numpy() for name, tensor in outputs.items()})
+        # Parts of like length run side by side, since a single call leaves cores idle.
+        order = np.argsort([-len(question.passage) for question in questions], kind="stable")
+        most = GROUP_READINGS // (2 if self.reader.reads_per_choice else 1)
+        parts = [order[cut] for cut in cut_questions([questions[row] for row in order], most)]
+        graph = self.answer
+
+        def answer(rows: np.ndarray) -> Features:
+            return graph(texts.take(rows), tf.fill(rows.shape, NO_FACT))
+
+        with ThreadPoolExecutor(self.reader.parallel_ops) as pool:
+            found = list(pool.map(answer, parts))
+        ranks = np.argsort(order)
+        return as_lists(
+            {name: np.concatenate([part[name] for part in found])[ranks] for name in found[0]}
+        )
 
     def explain(
         self, questions: Iterable[QuestionLike], keep_errors: bool = False
