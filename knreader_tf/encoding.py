@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from reader_core.layers.base import Layer, call_encoder, encoder_width, register
 from reader_core.layers.indexing import distinct, pad_to_round_size
-from reader_core.layers.ops import shape_of, take_rows
+from reader_core.layers.ops import shape_of
 from reader_core.layers.rnn import BiRNN, lengths_of
 
 MARK_COUNT = 3
@@ -80,7 +80,7 @@ class TokenEncoder(Layer):
     ) -> tf.Tensor:
         words, rows = self.distinct_words(token_ids, marks, training)
         if not isinstance(self.encoder, BiRNN):
-            states = call_encoder(self.encoder, take_rows(words, rows), token_ids > 0, training)
+            states = call_encoder(self.encoder, tf.gather(words, rows), token_ids > 0, training)
             return tf.gather(states, at, batch_dims=1)
         firsts, which = distinct(rows)
         wanted = tf.reshape(which[:, None] + tf.zeros_like(at), [-1]), tf.reshape(at, [-1])
@@ -140,12 +140,12 @@ class FactEncoder(Layer):
             rows, lengths, before = (
                 tf.gather(x, firsts) for x in (rows, lengths_of(token_ids), which)
             )
-            start = None if states is None else take_rows(states, before)
+            start = None if states is None else tf.gather(states, before)
             states = self.tokens.encoder.read_rows(
                 words, rows, lengths, None, start, training=training
             )
             which = next_which
-            results.append(take_rows(states, which))
+            results.append(tf.gather(states, which))
         return results
 
     def _means(self, parts: list[tf.Tensor], training: bool) -> list[tf.Tensor]:
@@ -153,7 +153,7 @@ class FactEncoder(Layer):
         owners = tf.concat([tf.sign(part) * number for number, part in enumerate(parts, 1)], 1)
         padding_last = tf.argsort(tf.cast(owners == 0, tf.int32), stable=True)
         token_ids, owners = (tf.gather(x, padding_last, batch_dims=1) for x in (token_ids, owners))
-        inputs = take_rows(*self.tokens.distinct_words(token_ids, None, training))
+        inputs = tf.gather(*self.tokens.distinct_words(token_ids, None, training))
         states = call_encoder(self.tokens.encoder, inputs, token_ids > 0, training)
         members = tf.one_hot(owners - 1, len(parts))
         shares = tf.math.divide_no_nan(members, tf.reduce_sum(members, 1, keepdims=True))

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from reader_core.layers.base import Layer, register
-from reader_core.layers.ops import shape_of, take_rows
+from reader_core.layers.ops import shape_of
 from trian_tf.featurizer import FIRST_WORD
 
 
@@ -41,7 +41,7 @@ class WordEmbedding(Layer):
         frozen = tf.gather(self.frozen.value, words[first_frozen:] - first_frozen)
         zeros = tf.zeros([FIRST_WORD, self.embedding_dim])
         table = tf.concat([zeros, self.tuned.value, tf.stop_gradient(frozen)], 0)
-        return take_rows(table, tf.reshape(rows[first_frozen:], shape_of(ids)), first_frozen)
+        return tf.gather(table, tf.reshape(rows[first_frozen:], shape_of(ids)))
 
     def compute_output_spec(self, ids: Any) -> Any:
         return keras.KerasTensor((*ids.shape, self.embedding_dim))
@@ -61,7 +61,7 @@ class LabelEmbedding(Layer):
         self.table = self.add_weight(shape, _small_normal(), name="table")
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        return take_rows(self.table.value, ids)
+        return tf.gather(self.table.value, ids)
 
     def compute_output_spec(self, ids: Any) -> Any:
         return keras.KerasTensor((*ids.shape, self.embedding_dim))

@@ -17,15 +17,6 @@ def _fan_in_uniform() -> keras.initializers.Initializer:
     return keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
 
 
-def pairwise(left: tf.Tensor, right: tf.Tensor, transpose: bool = False) -> tf.Tensor:
-    """The matrix product of each version. A shared `right` is not copied for each choice."""
-    if right.shape[1] != 1 or left.shape[1] == 1:
-        return product(left, right, transpose_b=transpose)
-    batch, versions, time, width = shape_of(left)
-    folded = product(tf.reshape(left, [batch, 1, -1, width]), right, transpose_b=transpose)
-    return tf.reshape(folded, [batch, versions, time, shape_of(right)[2 if transpose else 3]])
-
-
 def once_for_each_word(function: Callable[[tf.Tensor], tf.Tensor], text: tf.Tensor) -> tf.Tensor:
     """`function(text)`, for a function of single vectors. Without dropout, most vectors repeat."""
     vectors = tf.reshape(text, [-1, text.shape[-1]])
@@ -55,8 +46,8 @@ class SequenceAttention(Layer):
             return tf.nn.relu(affine(vectors, self.kernel.value, self.bias.value))
 
         queries, keys = (project(x) if training else once_for_each_word(project, x) for x in (u, v))
-        weights = masked_softmax(pairwise(queries, keys, transpose=True), padding_mask[:, :, None])
-        return pairwise(weights, v), weights
+        weights = masked_softmax(product(queries, keys, transpose_b=True), padding_mask[:, :, None])
+        return product(weights, v), weights
 
     def compute_output_spec(self, u: Any, v: Any, *_: Any, **__: Any) -> Any:
         leading = (None, 1 if u.shape[1] == v.shape[1] == 1 else None, None)
@@ -81,7 +72,7 @@ class AttentionPooling(Layer):
             if query is None:
                 scores = affine(h, self.kernel.value)
             else:
-                scores = pairwise(h, affine(query, self.kernel.value), transpose=True)
+                scores = product(h, affine(query, self.kernel.value), transpose_b=True)
         weights = masked_softmax(scores[..., 0], padding_mask)
         return weights[:, :, None] @ h, weights
 

@@ -118,7 +118,8 @@ class Attention(Part):
 class SelfAttention(Attention):
     """x + W_out softmax(q kᵀ + bias) v, where q, k and v are projections of RMSNorm(x).
 
-    bias: `[heads, batch, length, length]`, for the sequences that `packing` describes.
+    bias: `[heads, batch, length, length]`, for the sequences that `packing` describes. The scores
+    are made in its type.
     """
 
     def call(self, x: tf.Tensor, packing: HeadPacking, bias: tf.Tensor) -> tf.Tensor:
@@ -126,7 +127,8 @@ class SelfAttention(Attention):
         q, k, v = (
             packing.unpack(projection.call(n)) for projection in (self.query, self.key, self.value)
         )
-        weights = tf.nn.softmax(product(q, k, transpose_b=True) + bias)
+        scores = tf.matmul(tf.cast(q, bias.dtype), tf.cast(k, bias.dtype), transpose_b=True)
+        weights = tf.nn.softmax(scores + bias)
         return x + tf.cast(self.out.call(packing.pack(product(weights, v))), x.dtype)
 
 
@@ -144,13 +146,15 @@ class PositionBias(Part):
         shape = (architecture.num_buckets, architecture.num_heads)
         self.scores = self.add_pretrained("scores", shape, tf.float32)
 
-    def call(self, positions: tf.Tensor, visible: tf.Tensor) -> tf.Tensor:
+    def call(self, positions: tf.Tensor, visible: tf.Tensor, training: bool = False) -> tf.Tensor:
         by_distance = tf.transpose(tf.gather(self.scores, self.buckets))
         table = tf.pad(by_distance, [[0, 0], [0, 1]], constant_values=MASKED)
         distances = positions[:, None, :] - positions[:, :, None]
         columns = tf.clip_by_value(distances + self.max_distance, 0, 2 * self.max_distance)
         columns = tf.where(visible, columns, len(self.buckets))
-        return tf.gather(tf.cast(table, product_dtype()), columns, axis=1)
+        # T5's scores are large, so rounding them moves answers. Training does, to save memory.
+        dtype = product_dtype() if training else tf.float32
+        return tf.gather(tf.cast(table, dtype), columns, axis=1)
 
 
 def distance_buckets(count: int, max_distance: int, bidirectional: bool) -> np.ndarray:

@@ -62,7 +62,7 @@ class Encoder(Part):
         training: bool = False,
     ) -> tf.Tensor:
         if training or execution().one_question:
-            return self._encode(token_ids, positions, segments)
+            return self._encode(token_ids, positions, segments, training)
         lengths = lengths_of(segments != PADDING)
 
         def encode_group(examples: tf.Tensor) -> list[tf.Tensor]:
@@ -77,21 +77,28 @@ class Encoder(Part):
         shape = [None, self.architecture.hidden_dim]
         return in_groups(encode_group, order, lengths, _GROUP_TOKENS, [shape])[0]
 
-    def _encode(self, token_ids: tf.Tensor, positions: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+    def _encode(
+        self,
+        token_ids: tf.Tensor,
+        positions: tf.Tensor,
+        segments: tf.Tensor,
+        training: bool = False,
+    ) -> tf.Tensor:
         query, key = segments[:, :, None], segments[:, None, :]
         rivals = (query >= FIRST_CHOICE) & (key >= FIRST_CHOICE) & (query != key)
         visible = (key != PADDING) & ~rivals
         blocks = list(zip(self.attentions, self.feed_forwards, strict=True))
 
         shared = _packing_passages_once(token_ids, segments)
-        bias = self.position_bias.call(positions, visible & ((query != PASSAGE) | (key == PASSAGE)))
+        apart = visible & ((query != PASSAGE) | (key == PASSAGE))
+        bias = self.position_bias.call(positions, apart, training)
         x = tf.gather(self.embeddings, shared.pack(token_ids))
         heads = shared.by_head(self.architecture.num_heads)
         for attention, feed_forward in blocks[: self.shared_layers]:
             x = feed_forward.call(attention.call(x, heads, bias))
 
         packing = Packing.of(segments != PADDING)
-        bias = self.position_bias.call(positions, visible)
+        bias = self.position_bias.call(positions, visible, training)
         x = tf.gather(x, packing.pack(shared.rows))
         heads = packing.by_head(self.architecture.num_heads)
         for attention, feed_forward in blocks[self.shared_layers :]:

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from reader_core.layers.control import loop
-
 _ROW_MULTIPLE = 16
 """oneDNN builds a kernel for each new shape, so row counts are rounded up to this."""
 
@@ -85,7 +83,7 @@ def in_groups(
         tf.TensorArray(tf.float32, 0, True, element_shape=[None, *shape], infer_shape=False)
         for shape in shapes
     ]
-    _, _, stores = loop(
+    _, _, stores = tf.while_loop(
         lambda _, start, __: start < count, step, (0, 0, stores), parallel_iterations=1
     )
     ranks = tf.math.invert_permutation(order)

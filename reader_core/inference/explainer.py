@@ -56,7 +56,7 @@ class Explainer:
         left_out = tf.fill(tf.shape(texts.choice_counts), NO_FACT)
         encoded = run.featurizer.encode(texts, left_out, run.featurizer.annotates)
         inputs = run.featurizer.model_inputs(encoded.features)
-        with executing(precision=self._precision, needs_gradients=False):
+        with executing(precision=self._precision):
             outputs = run_model(run.model, inputs)
         answers = tf.argmax(outputs["probabilities"], 1, output_type=tf.int32)
         inputs = encoded.features | inputs

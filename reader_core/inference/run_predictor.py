@@ -82,7 +82,7 @@ class RunPredictor(Predictor):
             input_signature=[texts_spec(), tf.TensorSpec([None], tf.int32)], autograph=False
         )
         def graph(texts: Texts, left_out: tf.Tensor) -> Features:
-            with executing(precision=self.precision, needs_gradients=False):
+            with executing(precision=self.precision):
                 return self._answering.in_groups(texts, left_out)
 
         return graph
@@ -90,7 +90,7 @@ class RunPredictor(Predictor):
     @functools.cached_property
     def _answer_one(self) -> Callable[..., Features]:
         def graph(*parts: tf.Tensor) -> Features:
-            with executing(precision=self.precision, one_question=True, needs_gradients=False):
+            with executing(precision=self.precision, one_question=True):
                 return self._answering.together(Texts(*parts), tf.constant([NO_FACT]))
 
         return tf.function(graph, autograph=False).get_concrete_function(*texts_spec(1))

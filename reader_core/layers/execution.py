@@ -14,8 +14,6 @@ class Execution(NamedTuple):
     recurrence: str = "auto"
     one_question: bool = False
     """With so few rows an op's overhead outweighs its work, so XLA may compile loops."""
-    needs_gradients: bool = True
-    """TensorFlow never frees a graph with a custom gradient, so one that only answers has none."""
 
 
 _CURRENT = contextvars.ContextVar("execution", default=Execution())  # noqa: B039  (immutable)

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from reader_core.layers.execution import execution, product_dtype
+from reader_core.layers.execution import product_dtype
 
 MASKED = -1e30
 """A score that softmax turns into exactly 0. Finite, so that no output is ever NaN."""
@@ -40,22 +40,3 @@ def masked_softmax(scores: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 def softmax_losses(scores: tf.Tensor, correct: tf.Tensor) -> tf.Tensor:
     """Cross-entropy, where `correct` is 1 for each choice that counts as right."""
     return tf.reduce_logsumexp(scores, 1) - tf.reduce_max(tf.where(correct > 0, scores, MASKED), 1)
-
-
-def take_rows(table: tf.Tensor, rows: tf.Tensor, learning: int | None = None) -> tf.Tensor:
-    """`tf.gather`, with a dense gradient in which repeated rows are summed.
-
-    With `learning`, only that many of the first rows get one.
-    """
-    if not execution().needs_gradients:
-        return tf.gather(table, rows)
-
-    @tf.custom_gradient
-    def take(values: tf.Tensor) -> tuple[tf.Tensor, Any]:
-        def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            places = rows if learning is None else tf.where(rows < learning, rows, -1)
-            return tf.math.unsorted_segment_sum(upstream, places, tf.shape(values)[0])
-
-        return tf.gather(values, rows), gradient
-
-    return take(tf.convert_to_tensor(table))

@@ -11,7 +11,7 @@ from reader_core.layers._recurrence.packing import Sequences
 from reader_core.layers._recurrence.recurrence import Schedule, recur
 from reader_core.layers.base import Layer, call_encoder, register
 from reader_core.layers.execution import execution
-from reader_core.layers.ops import affine, take_rows
+from reader_core.layers.ops import affine
 
 Wanted = tuple[tf.Tensor, tf.Tensor] | None
 """Sequence numbers and positions; None asks for each sequence's final states."""
@@ -105,7 +105,7 @@ class BiRNN(Layer):
         if not self.runs_stock_layers():
             tables = [{"table": affine(vectors, *weights)} for weights in self.input_weights()]
             return self.read_projected(tables, rows, lengths, wanted, initial_state, training)
-        inputs = take_rows(vectors, rows)
+        inputs = tf.gather(vectors, rows)
         mask = tf.sequence_mask(lengths, tf.shape(rows)[1])
         outputs = []
         for reverse, direction in enumerate(self.directions):
@@ -126,10 +126,9 @@ class BiRNN(Layer):
     ) -> tf.Tensor:
         """As `read_rows`, on the CPU, from each direction's inputs times its `input_weights`."""
         cell, long = _KINDS[self.kind][1], self.long and wanted is not None
-        if execution().one_question and wanted is not None:
-            schedule = Schedule(
-                cell, block_steps=48 if long else 16, compiled=True, many_rows=False
-            )
+        if execution().one_question:
+            block_steps = 1 if wanted is None else 48 if long else 16
+            schedule = Schedule(cell, block_steps, compiled=wanted is not None, one_question=True)
         elif long and projections[0]["table"].dtype == tf.bfloat16:
             # XLA fuses the casts to and from bfloat16, which TensorFlow makes a pass each.
             schedule = Schedule(cell, block_steps=16, compiled=True)

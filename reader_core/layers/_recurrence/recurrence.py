@@ -34,11 +34,11 @@ class Schedule(NamedTuple):
     block_steps: int
     compiled: bool = False
     """Whether XLA compiles the blocks, once for each number of rows."""
-    many_rows: bool = True
+    one_question: bool = False
 
-    def loop(self, dtype: tf.DType) -> Callable[..., Any]:
-        """oneDNN does not reach into a loop that is kept whole, and bfloat16 is slow without it."""
-        return loop if self.compiled or dtype == tf.float32 else tf.while_loop
+    @property
+    def loop(self) -> Callable[..., Any]:
+        return loop if self.compiled or self.one_question else tf.while_loop
 
 
 def recur(
@@ -91,7 +91,7 @@ def _forward(
     if "initial_state" in operands:
         state = (tf.gather(operands["initial_state"], packing.order), *state[1:])
     dtypes = [tf.float32] + [dtype] * (cell.saved_count + 1 if save else 0)
-    _, _, (outputs, *saved) = schedule.loop(dtype)(
+    _, _, (outputs, *saved) = schedule.loop(
         lambda block, *_: block < blocks,
         body,
         (0, loops.any_rows(state), [loops.new_store(kind, blocks, hidden_dim) for kind in dtypes]),
@@ -128,7 +128,7 @@ def _forward_block(
         schedule.block_steps,
         schedule.compiled,
         read_ahead=not save,
-        stay_on_thread=schedule.many_rows,
+        stay_on_thread=not schedule.one_question,
     )
 
 
@@ -163,7 +163,7 @@ def _backward(
 
     d_state = (tf.zeros([0, hidden_dim]),) * cell.state_count
     widths = [gate_dim, hidden_dim] if cell.scales_last_gate else [gate_dim]
-    _, d_state, stores = schedule.loop(dtype)(
+    _, d_state, stores = schedule.loop(
         lambda block, *_: block >= 0,
         body,
         (
