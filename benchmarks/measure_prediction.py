@@ -75,23 +75,6 @@ def predicting(
         yield {"rate": rate, "median_ms": timing.median_ms(predict, singles, duration / 2)}
 
 
-def agreement(run: Run) -> float:
-    """Of the bundled model, since it is fully trained."""
-    questions = run.dev_questions()
-    models = (
-        functions.load(run.interface, run.interface.options_type(precision=precision))
-        for precision in timing.PRECISIONS
-    )
-    pairs = zip(*(model.predict(questions) for model in models), strict=True)
-    return sum(one.answer_index == other.answer_index for one, other in pairs) / len(questions)
-
-
-def explaining(run: Run, count: int) -> float:
-    explain, questions = run.load().explain, timing.spread(run.dev_questions(), count)
-    explain(questions[:2])
-    return len(questions) / timing.timed(explain, questions)
-
-
 def more_questions(run: Run, count: int) -> Figures:
     predict = run.load().predict
     questions = list(itertools.islice(itertools.cycle(run.dev_questions()), 10 * count))

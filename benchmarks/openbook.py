@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.table import describe_machine
+from benchmarks.timing import spread
 from command_line.command import run_command
 from command_line.settings import setting
 from data_utils.questions import read_questions
@@ -54,13 +55,13 @@ def main(settings: Settings) -> None:
         ours.submit(_start, "openbook_ours", settings.model, book_file, settings.threads).result()
         config = ask(ours, "settings")
         peer.submit(_start, "openbook_peer", config, settings.threads).result()
-        tuning = _spread(stories, settings.tuning_steps * config["batch_size"])
+        tuning = spread(stories, settings.tuning_steps * config["batch_size"])
         ask(ours, "prepare_tuning", tuning)
         _log.info("Ours: %s", config["precision"])
         _log.info("The peer's fastest: %s", ask(peer, "choose_fastest", stories[:16]))
         # The peer is handed the facts that ours retrieves, and is not charged for them.
         with_facts = ask(ours, "with_retrieved_facts", science)
-        first, singles = stories[: settings.questions], _spread(stories, settings.single_questions)
+        first, singles = stories[: settings.questions], spread(stories, settings.single_questions)
         rows = {
             "Predicting MCScript dev": ("predict", first, first),
             "Predicting OpenBookQA dev, with its book": ("predict_with_book", science, with_facts),
@@ -85,11 +86,6 @@ def main(settings: Settings) -> None:
                 f"| {title} | {our_rate:.2f} | {peer_rate:.2f} | {our_rate / peer_rate:.2f}x |",
                 flush=True,
             )
-
-
-def _spread(questions: list[Question], count: int) -> list[Question]:
-    """From all over the file, so that they seldom share a passage."""
-    return questions[:: max(len(questions) // count, 1)][:count]
 
 
 def _start(module: str, *arguments: Any) -> None:

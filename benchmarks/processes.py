@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import multiprocessing
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -14,8 +15,10 @@ from typing import Any
 
 from benchmarks.timing import Figures
 from command_line.errors import UserError
+from reader_core.inference.client import TOKEN_VARIABLE
 
 ROUNDS = 3
+LOOPBACK = "127.0.0.1"
 
 Call = tuple[Any, ...]
 """A function's name under `benchmarks`, and its arguments. No framework is imported here."""
@@ -54,6 +57,24 @@ def time_command(*words: str, environment: Mapping[str, str] | None = None) -> f
     if result.returncode:
         raise UserError(f"{' '.join(words)} failed:\n{result.stderr[-3000:]}")
     return time.perf_counter() - started
+
+
+@contextlib.contextmanager
+def local_server(reader: str, *flags: str) -> Iterator[tuple[int, int]]:
+    """Its process id and its port."""
+    with subprocess.Popen(
+        [sys.executable, "-m", f"{reader}.serve", *flags, f"--host={LOOPBACK}", "--port=0"],
+        stdout=subprocess.PIPE,
+        text=True,
+        env={**os.environ, TOKEN_VARIABLE: ""},
+    ) as process:
+        try:
+            assert process.stdout is not None
+            if not (port := re.search(r":(\d+)/", process.stdout.readline())):
+                raise UserError("the server did not start")
+            yield process.pid, int(port[1])
+        finally:
+            process.kill()
 
 
 def _process() -> ProcessPoolExecutor:

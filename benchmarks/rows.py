@@ -2,12 +2,11 @@
 
 import math
 import shutil
-import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.processes import ROUNDS, measure, take_turns, time_command
-from benchmarks.runs import READERS, Run, write_questions
+from benchmarks.processes import measure, take_turns, time_command
+from benchmarks.runs import READERS, Run
 from benchmarks.table import Line, number
 from benchmarks.timing import PRECISIONS, Figures
 from command_line.errors import UserError
@@ -19,7 +18,6 @@ Lines = Iterator[Line]
 _TRAINING_BATCHES = {"knreader": 1, "trian": 3}
 _DEV_BATCHES = {"knreader": 2, "trian": 3}
 _SINGLE_QUESTIONS = 12
-_EXPLAINED_QUESTIONS = 16
 _GROWING_QUESTIONS = 16
 _GROWING_PASSAGES = 2
 _DUMP_LINES = 150_000
@@ -61,26 +59,6 @@ class Benchmark:
                 )
         difference = measure("measure_torch.parity", path)
         yield Line(f"{run.title}: largest score difference from PyTorch", f"{difference:.1e}")
-
-    def agreement(self, run: Run) -> Lines:
-        share = measure("measure_prediction.agreement", run)
-        yield Line(f"{run.title}: dev answers that bfloat16 leaves as they are", f"{share:.2%}")
-
-    def cold_predict(self, run: Run) -> Lines:
-        path = self._path("question.jsonl")
-        write_questions(run.dev_questions()[:1], path)
-        commands = (
-            ("-m", f"{run.interface.name}.predict", f"--input={path}"),
-            ("-c", "import tensorflow"),
-        )
-        rounds = [[time_command(*words) for words in commands] for _ in range(ROUNDS)]
-        ours, importing = map(statistics.median, zip(*rounds, strict=True))
-        work = f"{run.title}: `predict` from a cold process, bundled model"
-        yield Line(work, f"{number(ours)} s", f"importing TensorFlow {number(importing)} s")
-
-    def explain(self, run: Run) -> Lines:
-        rate = measure("measure_prediction.explaining", run, self._count(_EXPLAINED_QUESTIONS))
-        yield Line(f"{run.title}: `explain`, warm, with the run's facts", f"{number(rate)} q/s")
 
     def scaling(self, run: Run) -> Lines:
         questions, folder = self._count(_GROWING_QUESTIONS), str(self._scratch)
@@ -136,9 +114,6 @@ class Benchmark:
 _FOR_EACH_READER = (
     Benchmark.train,
     Benchmark.predict,
-    Benchmark.agreement,
-    Benchmark.cold_predict,
-    Benchmark.explain,
     Benchmark.scaling,
 )
 

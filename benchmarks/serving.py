@@ -4,26 +4,21 @@ import asyncio
 import contextlib
 import itertools
 import json
-import os
-import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import uvloop
 
-from benchmarks.processes import measure
+from benchmarks.processes import LOOPBACK, local_server, measure
 from command_line.command import run_command, setting
 from command_line.errors import UserError
 from reader_core.api import functions
-from reader_core.inference.client import TOKEN_VARIABLE
 from reader_core.reader import find_reader
 
-_LOOPBACK = "127.0.0.1"
 _MEMORY_SAMPLES = 6
 _REPLY_SECONDS = 70
 _TOLERANCES = {"float32": 1e-3, "bfloat16": 0.05}
@@ -103,7 +98,7 @@ def main(settings: Settings) -> None:
     )
     cases = [Case(*case) for case in expected["cases"]]
     tolerance = _TOLERANCES[expected["precision"]]
-    with _server(settings) as (pid, port):
+    with local_server(settings.reader, f"--model={settings.model}") as (pid, port):
         tally = uvloop.run(_load(settings, pid, port, cases, tolerance))
     rate = len(tally.waits) / tally.seconds
     print(f"Load:       {settings.clients} clients for {tally.seconds:.0f} s, a question a request")
@@ -123,28 +118,9 @@ def main(settings: Settings) -> None:
 def _request(instance: dict[str, Any]) -> bytes:
     body = json.dumps({"instances": [instance]})
     return (
-        f"POST /v1/models/reader:predict HTTP/1.1\r\nHost: {_LOOPBACK}\r\n"
+        f"POST /v1/models/reader:predict HTTP/1.1\r\nHost: {LOOPBACK}\r\n"
         f"Content-Length: {len(body)}\r\n\r\n{body}"
     ).encode()
-
-
-@contextlib.contextmanager
-def _server(settings: Settings) -> Iterator[tuple[int, int]]:
-    """Its process id and its port."""
-    flags = [f"--model={settings.model}", f"--host={_LOOPBACK}", "--port=0"]
-    with subprocess.Popen(
-        [sys.executable, "-m", f"{settings.reader}.serve", *flags],
-        stdout=subprocess.PIPE,
-        text=True,
-        env={**os.environ, TOKEN_VARIABLE: ""},
-    ) as process:
-        try:
-            assert process.stdout is not None
-            if not (port := re.search(r":(\d+)/", process.stdout.readline())):
-                raise UserError("the server did not start")
-            yield process.pid, int(port[1])
-        finally:
-            process.kill()
 
 
 async def _load(
@@ -155,7 +131,7 @@ async def _load(
 
     # Bare sockets: an HTTP library would take more of the shared cores than the server does.
     async def client() -> None:
-        replies, requests = await asyncio.open_connection(_LOOPBACK, port)
+        replies, requests = await asyncio.open_connection(LOOPBACK, port)
         with contextlib.closing(requests):
             while (sent := time.perf_counter()) - started < settings.seconds:
                 case = next(turns)

@@ -31,8 +31,14 @@ __all__ = ["RELATIONS", "SOURCES", "is_conceptnet_dump", "read_facts", "write_fa
 
 logger = logging.getLogger(__name__)
 
-_OPEN_MIND = "/d/conceptnet/4/en"
-_DATASET_PREFIXES = {"all": "", "CN5All": _OPEN_MIND, "CN5WN3": "/d/wordnet/", "CN5Sel": _OPEN_MIND}
+_WORDNET = "/d/wordnet/"
+_COMMON_SENSE = ("/d/conceptnet/4/en", "/d/verbosity", _WORDNET)
+_DATASET_PREFIXES = {
+    "all": ("",),
+    "CN5All": _COMMON_SENSE,
+    "CN5WN3": (_WORDNET,),
+    "CN5Sel": _COMMON_SENSE,
+}
 _NOT_IN_CN5SEL = frozenset({"RelatedTo", "IsA", "Synonym", "SimilarTo", "HasContext"})
 
 SOURCES = tuple(_DATASET_PREFIXES)

@@ -19,9 +19,9 @@ def is_dump(first_line: str) -> bool:
 
 
 def read_dump(
-    lines: NumberedLines, name: str, dataset_prefix: str, min_weight: float
+    lines: NumberedLines, name: str, dataset_prefixes: tuple[str, ...], min_weight: float
 ) -> Iterator[Fact]:
-    """The edges between two different English terms, from data sets with the given prefix."""
+    """The edges between two different English terms, from data sets with these prefixes."""
     relation_of, node_of = functools.cache(relation_name), functools.lru_cache(1 << 17)(node_text)
     for number, line in lines:
         if ENGLISH_PREFIX not in line and line.endswith("}"):
@@ -40,7 +40,7 @@ def read_dump(
         dataset, weight = _DATASET.search(details), _WEIGHT.search(details)
         if not (dataset and weight):
             raise UserError(f'{name}:{number}: the last column needs a "dataset" and a "weight"')
-        if dataset[1].startswith(dataset_prefix) and float(weight[1]) >= min_weight:
+        if dataset[1].startswith(dataset_prefixes) and float(weight[1]) >= min_weight:
             subject, object_ = node_of(start), node_of(end)
             if subject and object_ and subject != object_:
                 yield Fact(relation_of(relation.removeprefix("/r/")), subject, object_)

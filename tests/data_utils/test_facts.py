@@ -23,7 +23,7 @@ DUMP = "".join(
     [
         edge("UsedFor", "/c/en/ice_axe/n/wn/artifact", "/c/en/climb/v", weight=2.0),
         edge("UsedFor", "/c/en/ice_axe", "/c/en/climb"),
-        edge("IsA", "/c/en/dog", "/c/en/pet", weight=0.5),
+        edge("IsA", "/c/en/dog", "/c/en/pet", "/d/verbosity", weight=0.5),
         edge("PartOf", "/c/en/wing/n", "/c/en/bird/n", "/d/wordnet/3.1"),
         edge("dbpedia/genre", "/c/en/bach", "/c/en/baroque", "/d/dbpedia/en"),
         edge("Synonym", "/c/en/test/n", "/c/en/test/v"),
@@ -51,9 +51,9 @@ def read(tmp_path):
         ("all", 0, [AXE, DOG, WING, BACH]),
         ("all", 1, [AXE, WING, BACH]),
         ("all", 2, [AXE]),
-        ("CN5All", 0, [AXE, DOG]),
+        ("CN5All", 0, [AXE, DOG, WING]),
         ("CN5WN3", 0, [WING]),
-        ("CN5Sel", 0, [AXE]),
+        ("CN5Sel", 0, [AXE, WING]),
     ],
 )
 def test_sources_are_cut_from_the_dump(read, source, min_weight, facts):
