@@ -76,7 +76,7 @@ def test_each_wanted_output_has_read_its_own_position(lengths, reverse, block_st
     sequences = Sequences(
         rows, tf.constant(lengths), reverse, tf.range(len(lengths)), tf.constant(steps)
     )
-    packing = pack(sequences, block_steps)
+    packing = pack(sequences, block_steps, few_shapes=data.draw(st.booleans()))
     positions = [n - 1 - step if reverse else step for n, step in zip(lengths, steps, strict=True)]
     read = tf.gather(packing.table_rows, packing.reads).numpy().tolist()
     assert read == [row * 9 + position for row, position in enumerate(positions)]

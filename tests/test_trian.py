@@ -94,7 +94,7 @@ def test_the_learning_words_gradient_is_the_slope_of_the_scores():
 
     with tf.GradientTape() as tape:
         before = total()
-    gradient = tape.gradient(before, tuned.value).numpy()
+    gradient = tf.convert_to_tensor(tape.gradient(before, tuned.value)).numpy()
     start, nudge = tuned.numpy(), np.random.default_rng(0).normal(0, 1e-3, tuned.shape)
     ends = []
     for sign in (1, -1):
