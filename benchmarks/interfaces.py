@@ -17,6 +17,7 @@ from command_line.command import run_command, setting
 from command_line.errors import UserError
 from data_utils.records import Question
 from reader_core.api import functions
+from reader_core.inference.predictor import Predictor
 from reader_core.reader import find_reader
 
 _EXPLAINED_QUESTIONS = 16
@@ -29,6 +30,7 @@ class Settings:
     input: str = setting("", "A file of labelled questions.")
     facts: str = setting("", "Facts for all but the cold start.")
     questions: int = setting(1000, "How many of the file's first questions to use.", minimum=2)
+    float32_only: bool = setting(False, timing.FLOAT32_ONLY_HELP)
 
 
 def main(settings: Settings) -> None:
@@ -77,17 +79,20 @@ def _sheet(settings: Settings, path: Path) -> None:
 
 
 def _in_process(settings: Settings, questions: list[Question]) -> None:
-    reader, answers = find_reader(settings.reader), []
-    for precision in timing.PRECISIONS:
+    reader = find_reader(settings.reader)
+
+    def load(precision: str) -> Predictor:
         options = reader.options_type(facts=settings.facts, precision=precision)
-        model = functions.load(reader, options)
-        answers.append([prediction.answer_index for prediction in model.predict(questions)])
-        if precision == reader.precision.replace("auto", "bfloat16"):
-            some = timing.spread(questions, _EXPLAINED_QUESTIONS)
-            model.explain(some[:2])
-            print(f"Explain:      {number(len(some) / timing.timed(model.explain, some))} q/s")
-    same = sum(one == other for one, other in zip(*answers, strict=True))
-    print(f"bfloat16:     the same answer to {same:,} of {len(questions):,}")
+        return functions.load(reader, options)
+
+    explain, some = load("").explain, timing.spread(questions, _EXPLAINED_QUESTIONS)
+    explain(some[:2])
+    print(f"Explain:      {number(len(some) / timing.timed(explain, some))} q/s")
+    if not settings.float32_only:
+        answers = (load(precision).predict(questions) for precision in timing.PRECISIONS)
+        pairs = zip(*answers, strict=True)
+        same = sum(one.answer_index == other.answer_index for one, other in pairs)
+        print(f"bfloat16:     the same answer to {same:,} of {len(questions):,}")
 
 
 if __name__ == "__main__":

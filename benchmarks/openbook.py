@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.table import describe_machine
-from benchmarks.timing import spread
+from benchmarks.timing import FLOAT32_ONLY_HELP, spread
 from command_line.command import run_command
 from command_line.settings import setting
 from data_utils.questions import read_questions
@@ -37,6 +37,7 @@ class Settings:
     tuning_steps: int = setting(3, "How many batches to tune on.", minimum=1)
     rounds: int = setting(3, "Each figure is the median of this many.", minimum=1)
     threads: int = setting(0, "CPU threads; 0 for one a core.", minimum=0)
+    float32_only: bool = setting(False, FLOAT32_ONLY_HELP)
 
 
 def main(settings: Settings) -> None:
@@ -58,7 +59,8 @@ def main(settings: Settings) -> None:
         tuning = spread(stories, settings.tuning_steps * config["batch_size"])
         ask(ours, "prepare_tuning", tuning)
         _log.info("Ours: %s", config["precision"])
-        _log.info("The peer's fastest: %s", ask(peer, "choose_fastest", stories[:16]))
+        fastest = ask(peer, "choose_fastest", stories[:16], settings.float32_only)
+        _log.info("The peer's fastest: %s", fastest)
         # The peer is handed the facts that ours retrieves, and is not charged for them.
         with_facts = ask(ours, "with_retrieved_facts", science)
         first, singles = stories[: settings.questions], spread(stories, settings.single_questions)

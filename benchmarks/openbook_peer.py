@@ -30,12 +30,13 @@ class Contender:
         self._settings = settings
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings["backbone"])
 
-    def choose_fastest(self, questions: list[Question]) -> str:
+    def choose_fastest(self, questions: list[Question], float32_only: bool) -> str:
         """Settles on a precision and a batch size."""
         load: Any = transformers.T5ForConditionalGeneration.from_pretrained
-        models = {dtype: load(self._settings["backbone"], dtype=dtype).eval() for dtype in _DTYPES}
+        dtypes = (torch.float32,) if float32_only else _DTYPES
+        models = {dtype: load(self._settings["backbone"], dtype=dtype).eval() for dtype in dtypes}
         seconds = {}
-        for dtype, size in itertools.product(_DTYPES, _BATCH_SIZES):
+        for dtype, size in itertools.product(dtypes, _BATCH_SIZES):
             self._model, self._batch_size = models[dtype], size
             self.predict(questions[:1])
             started = time.perf_counter()

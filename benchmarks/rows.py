@@ -27,15 +27,19 @@ _BOOK_COUNT = 3
 
 
 class Benchmark:
-    def __init__(self, seconds: float, books: str, scratch: Path) -> None:
+    def __init__(self, seconds: float, books: str, scratch: Path, float32_only: bool) -> None:
         self._seconds, self._books, self._scratch = seconds, books, scratch
+        self._precisions = ("float32",) if float32_only else PRECISIONS
 
     def train(self, run: Run) -> Lines:
         path, count = self._path("training"), self._count(_TRAINING_BATCHES[run.reader])
         stretch = measure("measure_training.prepare", run, count, path)
         found = take_turns(
             {"ours": ("measure_training.training", run, self._seconds, *stretch)}
-            | {name: ("measure_torch.training", path, name, self._seconds) for name in PRECISIONS}
+            | {
+                name: ("measure_torch.training", path, name, self._seconds)
+                for name in self._precisions
+            }
         )
         yield _against_torch(f"{run.title}: training", found["ours"], found, "rate")
 
@@ -44,13 +48,14 @@ class Benchmark:
         export_dir, seconds = self._path(f"{run.reader}-export"), self._seconds
         batches = self._count(_DEV_BATCHES[run.reader])
         measure("measure_prediction.prepare", run, batches, singles, path, export_dir)
-        models = {name: (run.folder, name) for name in PRECISIONS} | {"export": (export_dir, "")}
+        models = {name: (run.folder, name) for name in self._precisions}
+        models["export"] = export_dir, ""
         found = take_turns(
             {
                 f"ours {name}": ("measure_prediction.predicting", run, *model, singles, seconds)
                 for name, model in models.items()
             }
-            | {name: ("measure_torch.predicting", path, name, seconds) for name in PRECISIONS}
+            | {name: ("measure_torch.predicting", path, name, seconds) for name in self._precisions}
         )
         for work, key in (("predicting a file", "rate"), ("one question, warm", "median_ms")):
             for name in models:
@@ -128,7 +133,8 @@ ROWS: dict[str, Callable[..., Lines]] = {
 
 def _against_torch(work: str, ours: Figures, found: dict[str, Figures], key: str) -> Line:
     """The ratio is to PyTorch's faster precision."""
-    unit, theirs = "q/s" if key == "rate" else "ms", {name: found[name][key] for name in PRECISIONS}
+    unit = "q/s" if key == "rate" else "ms"
+    theirs = {name: found[name][key] for name in PRECISIONS if name in found}
     ratio = ours[key] / max(theirs.values()) if key == "rate" else min(theirs.values()) / ours[key]
     peer = "; ".join(f"{name} {number(value)} {unit}" for name, value in theirs.items())
     return Line(work, f"{number(ours[key])} {unit}", f"PyTorch {peer}", ratio)

@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.rows import ROWS, Benchmark
 from benchmarks.runs import READERS, Run
 from benchmarks.table import Line, describe_machine, format_line, format_table
+from benchmarks.timing import FLOAT32_ONLY_HELP
 from command_line.command import run_command, setting
 from command_line.errors import UserError
 
@@ -29,6 +30,7 @@ class BenchmarkSettings:
         2.0, "About how long each speed is timed. More also means more batches.", minimum=0.001
     )
     books: str = setting("data/cbt/books", "For make_cloze: a book, or a folder's first three.")
+    float32_only: bool = setting(False, FLOAT32_ONLY_HELP)
 
 
 def main(settings: BenchmarkSettings) -> None:
@@ -41,7 +43,9 @@ def main(settings: BenchmarkSettings) -> None:
     lines, failed = [], []
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="reader-benchmark-") as scratch:
-        benchmark = Benchmark(settings.seconds, settings.books, Path(scratch))
+        benchmark = Benchmark(
+            settings.seconds, settings.books, Path(scratch), settings.float32_only
+        )
         for name, arguments in rows.items():
             _log.info("%s (at %.0f s)", name, time.monotonic() - began)
             try:

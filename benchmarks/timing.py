@@ -15,6 +15,7 @@ Figures = dict[str, Any]
 """What a measurement returns."""
 
 PRECISIONS = ("float32", "bfloat16")
+FLOAT32_ONLY_HELP = "Leave out bfloat16, which a CPU without its instructions emulates very slowly."
 
 
 def timed(work: Callable[..., object], *arguments: object) -> float:
