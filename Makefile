@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -6,8 +7,11 @@ INSTALLED := .venv/.installed
 
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+# An environment of another Python is replaced.
+$(BIN)/python$(VERSION):
+	$(PYTHON) -m venv --clear .venv
+
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/python$(VERSION)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 

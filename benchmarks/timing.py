@@ -6,11 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Item = TypeVar("Item")
 Figures = dict[str, Any]
 """What a measurement returns."""
 
@@ -33,7 +32,7 @@ def peak_megabytes() -> float:
     return int(kibibytes) * 1024 / 1e6
 
 
-def whole_passes(
+def whole_passes[Item](
     work: Callable[[Item], object], items: Sequence[Item], seconds: float
 ) -> np.ndarray:
     """Each call's time, `[passes, items]`, over as many passes as come nearest to `seconds`."""
@@ -43,18 +42,18 @@ def whole_passes(
     return np.array(passes)
 
 
-def throughput(
+def throughput[Item](
     work: Callable[[Item], object], items: Sequence[Item], questions: int, seconds: float
 ) -> float:
     """Questions a second in the median pass. `items` hold `questions` between them."""
     return questions / float(np.median(whole_passes(work, items, seconds).sum(1)))
 
 
-def median_ms(work: Callable[[Item], object], items: Sequence[Item], seconds: float) -> float:
+def median_ms[Item](work: Callable[[Item], object], items: Sequence[Item], seconds: float) -> float:
     return 1000 * float(np.median(whole_passes(work, items, seconds)))
 
 
-def training_rounds(
+def training_rounds[Item](
     train: Callable[[Item, int], object],
     batches: Iterator[Item],
     batch_count: int,
@@ -71,7 +70,7 @@ def training_rounds(
         yield {"rate": throughput(step, range(batch_count), questions, duration)}
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """The middle item of each of `count` equal parts."""
     count = min(count, len(items))
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]

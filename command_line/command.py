@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from absl import flags
 
@@ -19,7 +19,6 @@ from command_line.settings import check_settings, setting
 
 __all__ = ["parse_settings", "run_command", "setting"]
 
-Settings = TypeVar("Settings")
 
 _DEFINE_BY_TYPE: dict[type, Callable[..., Any]] = {
     bool: flags.DEFINE_bool,
@@ -30,7 +29,7 @@ _DEFINE_BY_TYPE: dict[type, Callable[..., Any]] = {
 }
 
 
-def parse_settings(
+def parse_settings[Settings](
     settings_type: type[Settings], words: Sequence[str]
 ) -> tuple[Settings, list[str]]:
     """The settings that command-line words give, and the words that are not flags."""

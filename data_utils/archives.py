@@ -75,7 +75,7 @@ def locate(path: str) -> tuple[Path, str]:
     raise UserError(f"{path}: no such file or folder")
 
 
-def walk(path: str) -> Generator[Entry, None, None]:
+def walk(path: str) -> Generator[Entry]:
     """The file at `path`, or every file under it if it is a folder, on disk or in an archive."""
     if path == STANDARD_INPUT:
         yield Entry(path, lambda: contextlib.nullcontext(sys.stdin.buffer))
@@ -142,7 +142,7 @@ def _is_clutter(name: str) -> bool:
     return any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
 
 
-def _folder_members(folder: Path) -> Generator[tuple[str, Opener], None, None]:
+def _folder_members(folder: Path) -> Generator[tuple[str, Opener]]:
     def fail(error: OSError) -> None:
         raise error
 
@@ -153,14 +153,14 @@ def _folder_members(folder: Path) -> Generator[tuple[str, Opener], None, None]:
             yield file.relative_to(folder).as_posix(), partial(file.open, "rb")
 
 
-def _zip_members(file: Path) -> Generator[tuple[str, Opener], None, None]:
+def _zip_members(file: Path) -> Generator[tuple[str, Opener]]:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
             if member.filename and not member.is_dir():
                 yield str(PurePosixPath(member.filename)), partial(archive.open, member)
 
 
-def _tar_members(file: Path) -> Generator[tuple[str, Opener], None, None]:
+def _tar_members(file: Path) -> Generator[tuple[str, Opener]]:
     # tarfile's own streaming mode would skip gzip's checksum.
     with (
         file.open("rb") if file.suffix.lower() == ".tar" else gzip.open(file) as stream,

@@ -82,7 +82,7 @@ class Fact(NamedTuple):
     object: str
 
     @classmethod
-    def of_sentence(cls, sentence: str) -> "Fact":
+    def of_sentence(cls, sentence: str) -> Fact:
         return cls("", " ".join(sentence.split()), "")
 
     @property

@@ -50,7 +50,7 @@ def pipeline_digest(name_or_path: str | Path) -> str:
     return f"{label}-{cache_key(*contents)}"
 
 
-def load_tagger(name_or_path: str | Path) -> "Language":
+def load_tagger(name_or_path: str | Path) -> Language:
     """The pipeline, with only what tags, entities and lemmas need. It is loaded once."""
     pipeline = _load(pipeline_path(name_or_path))
     if not any("token.tag" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
@@ -62,7 +62,7 @@ def load_tagger(name_or_path: str | Path) -> "Language":
 
 
 @functools.cache
-def _load(folder: Path) -> "Language":
+def _load(folder: Path) -> Language:
     import spacy
     from thinc.api import NumpyOps
 

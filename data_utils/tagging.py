@@ -51,13 +51,13 @@ def tag_tokens(sentences: Sequence[Sequence[str]], pipeline: str) -> list[list[s
     return [results[text] for text in texts]
 
 
-def _all_fields(tagger: "Language", texts: list[str]) -> Iterator[list[str]]:
+def _all_fields(tagger: Language, texts: list[str]) -> Iterator[list[str]]:
     # spaCy would make tokens of line ends and double spaces, and they disturb nearby tags.
     for doc in tagger.pipe((" ".join(text.split()) for text in texts), batch_size=len(texts)):
         yield [field for t in doc for field in (t.text, t.tag_, t.ent_type_, t.lemma_)]
 
 
-def _tag_fields(tagger: "Language", texts: list[str]) -> Iterator[list[str]]:
+def _tag_fields(tagger: Language, texts: list[str]) -> Iterator[list[str]]:
     from spacy.tokens import Doc
 
     docs = (Doc(tagger.vocab, text.split()) for text in texts)
@@ -85,7 +85,7 @@ def _annotate(
 
 
 def _annotate_in_groups(
-    texts: list[str], tagger: "Language", annotator: _Annotator
+    texts: list[str], tagger: Language, annotator: _Annotator
 ) -> Iterator[dict[str, str]]:
     """Each text's cache row, in groups of a few seconds' work."""
     # The entity recogniser steps through a whole batch together, so like lengths are faster.

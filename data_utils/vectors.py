@@ -5,7 +5,7 @@ import itertools
 import logging
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,6 @@ _WORDS_TO_FIT_PCA = 20_000
 _WORDS_TO_JUDGE_ORDER = 200
 _SHARE_ASCENDING_IF_SORTED = 0.75
 _CASINGS_OF_A_WORD = 3
-
-Key = TypeVar("Key")
 
 
 class Vectors(NamedTuple):
@@ -90,7 +88,7 @@ def _is_in_frequency_order(first_words: list[str]) -> bool:
     return not is_sorted and not {"the", "The"}.isdisjoint(first_words)
 
 
-def _by_frequency(
+def _by_frequency[Key](
     entries: Iterable[tuple[str, Key]], wanted: set[str], general_words: int
 ) -> list[tuple[str, Key]]:
     """The entries that may be needed, most frequent in English first."""
@@ -128,7 +126,7 @@ def _report_coverage(
     logger.info("%s: vectors for %d of %d words (%.0f%%)", spec, covered, len(wanted), 100 * share)
 
 
-def _select(
+def _select[Key](
     entries: Iterable[tuple[str, Key]], wanted: set[str], general_words: int, lowercase: bool
 ) -> dict[str, Key]:
     keys: dict[str, Key] = {}

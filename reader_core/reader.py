@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class EmbeddingRows(NamedTuple):
     """An embedding table, whose rows `--init_from` carries over by what they stand for."""
 
-    variables: list["keras.Variable"]
+    variables: list[keras.Variable]
     """Their rows, end to end, are the table's."""
     labels: np.ndarray
     takes_vectors: bool = False
@@ -120,16 +120,16 @@ class Reader(abc.ABC):
         return "" if is_valid else "the text is not valid UTF-8"
 
     @abc.abstractmethod
-    def featurizer_type(self) -> type["Featurizer"]: ...
+    def featurizer_type(self) -> type[Featurizer]: ...
 
     @abc.abstractmethod
-    def build_model(self, config: Any, vocabulary: Any) -> "keras.Model":
+    def build_model(self, config: Any, vocabulary: Any) -> keras.Model:
         """A Functional model from named inputs to `scores`, `probabilities` and any others.
 
         `product_dtype()` already says in what precision it will mostly run.
         """
 
-    def losses(self, config: Any, batch: "Features", scores: "tf.Tensor") -> "tf.Tensor":
+    def losses(self, config: Any, batch: Features, scores: tf.Tensor) -> tf.Tensor:
         """Each question's loss, summed over choices if `reads_per_choice`.
 
         `batch["correct"]` is 1 for the right choice.
@@ -138,21 +138,21 @@ class Reader(abc.ABC):
 
         return softmax_losses(scores, batch["correct"])
 
-    def embeddings(self, config: Any, vocabulary: Any, model: "keras.Model") -> list[EmbeddingRows]:
+    def embeddings(self, config: Any, vocabulary: Any, model: keras.Model) -> list[EmbeddingRows]:
         return []
 
-    def stores(self, variable: "keras.Variable") -> bool:
+    def stores(self, variable: keras.Variable) -> bool:
         """False for a weight that `load_unstored` fills, which runs then leave out."""
         return True
 
-    def load_unstored(self, config: Any, vocabulary: Any, model: "keras.Model", fix: bool) -> bool:
+    def load_unstored(self, config: Any, vocabulary: Any, model: keras.Model, fix: bool) -> bool:
         """Fills the weights that runs leave out. Returns whether the model is now fixed.
 
         With `fix`, the stored weights are in place, and may be folded into the others for speed.
         """
         return False
 
-    def calibrate(self, model: "keras.Model", scores: np.ndarray, correct: np.ndarray) -> None:
+    def calibrate(self, model: keras.Model, scores: np.ndarray, correct: np.ndarray) -> None:
         """May set non-trainable weights from dev's `[questions, choices]` scores and labels."""
         return
 
@@ -161,8 +161,8 @@ class Reader(abc.ABC):
         return
 
     def weigh_facts(
-        self, config: Any, inputs: "Features", outputs: "Features", answers: "tf.Tensor"
-    ) -> tuple["tf.Tensor", "tf.Tensor"]:
+        self, config: Any, inputs: Features, outputs: Features, answers: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """Fact numbers and their attention weights, each `[batch, any]`. A fact may repeat.
 
         `inputs` holds the featurizer's features as well as the model's inputs.
@@ -179,5 +179,5 @@ class Reader(abc.ABC):
 def find_reader(name: str) -> Reader:
     try:
         return importlib.import_module(f"{name}.reader").READER
-    except (ImportError, AttributeError, TypeError):
+    except ImportError, AttributeError, TypeError:
         raise UserError(f"--reader={name} is not a reader's package, such as trian_tf") from None

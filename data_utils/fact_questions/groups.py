@@ -4,13 +4,10 @@ import itertools
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from data_utils.fact_questions import words
 from data_utils.fact_questions.frames import Frame
 from data_utils.records import Fact
-
-Item = TypeVar("Item")
 
 _CANDIDATES = 60
 """How many of a pool's words are tried for one group."""
@@ -37,7 +34,7 @@ class Group:
     def partner(self, member: int) -> int:
         return member ^ 1 if member in self.paired else member
 
-    def opposite(self, side: str) -> "Group":
+    def opposite(self, side: str) -> Group:
         """The group in which partners have exchanged their nodes on one side."""
         swapped = [self.nodes[side][self.partner(member)] for member in range(len(self))]
         return replace(self, nodes={**self.nodes, side: swapped})
@@ -116,7 +113,7 @@ class World:
         self._described.update((frame.relation, subject) for subject in nodes["s"])
         return Group(frame, nodes, invented, negated)
 
-    def _some(self, items: Sequence[Item]) -> list[Item]:
+    def _some[Item](self, items: Sequence[Item]) -> list[Item]:
         return self._generator.sample(items, min(len(items), _CANDIDATES))
 
     def _invent(self, kind: str) -> str:

@@ -69,7 +69,7 @@ def printed_list(text: str) -> list[Any] | None:
     if _PRINTED_LIST.fullmatch(text):
         try:
             return [ast.literal_eval(item) for item in re.findall(_QUOTED, text)]
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             return None
     return None
 

@@ -140,7 +140,9 @@ def _add_choices(
         return
 
     check_choice_count(len(listed.values))
-    draft.choices = choices = without_marks([*map(text_of, listed.values, _CHOICE_NAMES)])
+    draft.choices = choices = without_marks(
+        [*map(text_of, listed.values, _CHOICE_NAMES, strict=False)]
+    )
     if "" in choices:
         if not (places.choices or draft.case_blind):
             raise BadRow(f"choice {choices.index('') + 1} is empty")
@@ -189,7 +191,7 @@ def _passage(value: object) -> str:
     if not isinstance(value, str) and not is_missing(value) and not is_number(value):
         try:
             value = " ".join(as_list(value))
-        except (BadRow, TypeError):
+        except BadRow, TypeError:
             raise BadRow(f"the passage must be text, not {reprlib.repr(value)}") from None
     return text_of(value, "the passage", MAX_PASSAGE_CHARACTERS)
 

@@ -36,7 +36,7 @@ class Prompts(NamedTuple):
     by_head: tf.Tensor  # [heads, rows] places in `[batch, tokens · heads]`
 
     @classmethod
-    def of(cls, states: tf.Tensor, mask: tf.Tensor, packing: Packing, count: int) -> "Prompts":
+    def of(cls, states: tf.Tensor, mask: tf.Tensor, packing: Packing, count: int) -> Prompts:
         heads = tf.range(count)
         by_prompt = packing.rows[:, :, None] + heads * tf.size(packing.places)
         return cls(

@@ -16,7 +16,7 @@ class Packing(NamedTuple):
     rows: tf.Tensor  # [batch, length] each place's row; any row, at padding
 
     @classmethod
-    def of(cls, mask: tf.Tensor) -> "Packing":
+    def of(cls, mask: tf.Tensor) -> Packing:
         flat = tf.reshape(mask, [-1])
         places = tf.cast(tf.where(flat)[:, 0], tf.int32)
         rows = tf.maximum(tf.cumsum(tf.cast(flat, tf.int32)) - 1, 0)
@@ -29,7 +29,7 @@ class Packing(NamedTuple):
     def unpack(self, values: tf.Tensor) -> tf.Tensor:
         return tf.gather(values, self.rows)
 
-    def by_head(self, count: int) -> "HeadPacking":
+    def by_head(self, count: int) -> HeadPacking:
         heads = tf.range(count)
         places = self.places[:, None] + heads * tf.size(self.rows)
         return HeadPacking(places, self.rows * count + heads[:, None, None])

@@ -57,7 +57,7 @@ class Model(RunPredictor):
         target = RunFolder(self.reader, folder)
         target.create(run.config, run.vocabulary, run.facts, frozen={}, inputs={}, best=weights)
 
-    def with_facts(self, facts: Iterable[Fact], keep_own: bool = False) -> "Model":
+    def with_facts(self, facts: Iterable[Fact], keep_own: bool = False) -> Model:
         """A model with the same weights and these facts: alone, or ahead of its own."""
         given = list(facts)
         if not self.reader.takes_sentences and any(fact.is_sentence for fact in given):

@@ -83,7 +83,7 @@ class Explanation:
     def question_text(self) -> str:
         """The question without the spaces that a tokenised file puts around punctuation."""
         words = self.question.question.split()
-        return "".join(map(str.__add__, _spaces_before(words), words))
+        return "".join(map(str.__add__, _spaces_before(words), words, strict=True))
 
     @property
     def answer(self) -> str:

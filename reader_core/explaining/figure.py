@@ -197,7 +197,7 @@ class _Panels:
 def _excerpts(text: WeightedText) -> Iterator[tuple[str, str, float, str, bool]]:
     """Space, token, shade, label and mark, for the stretches around the heaviest tokens."""
     shown = np.full(len(text.tokens), len(text.tokens) <= _SHOWN_TOKENS)
-    for position in np.argsort(text.weights)[::-1]:
+    for position in np.argsort(text.weights)[::-1].tolist():
         if shown.sum() >= _SHOWN_TOKENS - 2 * _CONTEXT_TOKENS or not text.weights[position]:
             break
         shown[max(position - _CONTEXT_TOKENS, 0) : position + _CONTEXT_TOKENS + 1] = True

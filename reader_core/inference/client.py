@@ -48,7 +48,7 @@ class ServerPredictor(Predictor):
         signature, inputs = request_of(questions)
         try:
             response = self._post({"signature_name": signature, "inputs": inputs})
-        except (TimeoutError, requests.Timeout):
+        except TimeoutError, requests.Timeout:
             raise UserError(
                 f"{self._server} did not answer in {self._timeout:g} s; --timeout allows longer"
             ) from None
@@ -56,7 +56,7 @@ class ServerPredictor(Predictor):
             raise UserError(f"cannot reach {self._server} ({type(error).__name__})") from None
         try:
             reply = dict(response.json())
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             reply = {}
         if not response.ok:
             reason = reply.get("error") or response.text[:300]
@@ -65,7 +65,7 @@ class ServerPredictor(Predictor):
             outputs = {name: list(reply["outputs"][name]) for name in _OUTPUT_NAMES}
             if all(_is_sound(*row) for row in zip(questions, *outputs.values(), strict=True)):
                 return outputs
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             pass
         raise UserError(
             f"{self._server} does not serve one of this project's exports: "

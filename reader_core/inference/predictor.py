@@ -100,7 +100,7 @@ class Predictor(abc.ABC):
                     yield question, _prediction(question, name, outputs, row)
 
     def evaluate(
-        self, questions: Iterable[QuestionLike], compare: "Predictor | None" = None
+        self, questions: Iterable[QuestionLike], compare: Predictor | None = None
     ) -> dict[str, Any]:
         """What the `evaluate` command prints. A bad or unlabelled question counts as wrong."""
         labelled = metrics.require_labels(list(self.screened(questions)))

@@ -54,7 +54,8 @@ class RunPredictor(Predictor):
         # Parts of like length run side by side, since a single call leaves cores idle.
         order = np.argsort([-len(question.passage) for question in questions], kind="stable")
         most = GROUP_READINGS // (2 if self.reader.reads_per_choice else 1)
-        parts = [order[cut] for cut in cut_questions([questions[row] for row in order], most)]
+        cuts = cut_questions([questions[row] for row in order.tolist()], most)
+        parts = [order[cut] for cut in cuts]
         graph = self.answer
 
         def answer(rows: np.ndarray) -> Features:

@@ -24,7 +24,7 @@ class Layer(keras.layers.Layer):
         return {"name": self.name, "trainable": self.trainable, **own}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Layer":
+    def from_config(cls, config: dict[str, Any]) -> Layer:
         restore = keras.saving.deserialize_keras_object
         return cls(**{name: restore(value) for name, value in config.items()})
 

@@ -37,7 +37,7 @@ def cut_questions(questions: Sequence[Question], most: int) -> Iterator[slice]:
     """Runs of at most `most` consecutive questions, and fewer where they are large."""
     sizes = [characters(question) * max(len(question.choices) // 8, 1) for question in questions]
     cuts = cut_batches(sizes, [1] * len(sizes), most, TOKENS_PER_UNIT * _CHARACTERS_PER_TOKEN)
-    return map(slice, cuts, cuts[1:])
+    return map(slice, cuts, cuts[1:], strict=False)
 
 
 def chunks_by_length(questions: Sequence[Question], label: str) -> Iterator[list[Question]]:

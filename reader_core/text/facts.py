@@ -56,7 +56,7 @@ class FactIndex(Table):
         return self.trusted if len(self.trusted) else np.full(len(self), len(self) <= MOST_TRUSTED)
 
     @staticmethod
-    def search_arrays(facts: "FactIndex", lexicon: Vocabulary) -> Arrays:
+    def search_arrays(facts: FactIndex, lexicon: Vocabulary) -> Arrays:
         """The values of a subclass's own fields. `lexicon` has only lemmas and stop words."""
         return {}
 
@@ -65,7 +65,9 @@ class FactIndex(Table):
 
     def __iter__(self) -> Iterator[Fact]:
         relations, subjects, objects = self.triples.T
-        return map(Fact, self.relations[relations], self.nodes[subjects], self.nodes[objects])
+        return map(
+            Fact, self.relations[relations], self.nodes[subjects], self.nodes[objects], strict=True
+        )
 
 
 def fact_of_text(text: str) -> Fact:

@@ -25,7 +25,7 @@ class Texts(NamedTuple):
     facts: tf.Tensor  # [batch] each question's own facts, a sentence a line
     errors: tf.Tensor  # [batch] a fault that is already known, or ""
 
-    def take(self, rows: tf.Tensor) -> "Texts":
+    def take(self, rows: tf.Tensor) -> Texts:
         """These examples, with no more columns than they need."""
         strings, counts, facts, errors = (tf.gather(part, rows) for part in self)
         width = FIRST_CHOICE + tf.maximum(tf.reduce_max(counts), 1)

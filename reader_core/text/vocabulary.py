@@ -39,7 +39,7 @@ class Vocabulary(Table):
         table = dict(zip(self.lemma_forms, self.lemmas, strict=True)) | gerunds()
         return replace(self, lemma_forms=strings(table), lemmas=strings(table.values()))
 
-    def lexicon(self) -> "Vocabulary":
+    def lexicon(self) -> Vocabulary:
         return Vocabulary(
             lemma_forms=self.lemma_forms, lemmas=self.lemmas, stop_words=self.stop_words
         )

@@ -44,7 +44,7 @@ class Bodies:
                         raise busy()
                     body += piece
                     self._held_bytes += len(piece)
-        except (TimeoutError, ClientDisconnect):
+        except TimeoutError, ClientDisconnect:
             seconds = self._limits.body_seconds
             raise Refusal(408, f"the request did not arrive whole in {seconds:g} s") from None
 

@@ -48,7 +48,7 @@ class Sheet:
             "answered": len(self._predictions),
             "running": bool(self._task and not self._task.done()),
             "failure": self._failure,
-            "rows": list(map(_row, self.questions[part], self._predictions[part])),
+            "rows": list(map(_row, self.questions[part], self._predictions[part], strict=False)),
         }
 
     def as_csv(self, min_confidence: float) -> str:

@@ -1,7 +1,7 @@
 """Keeps users' things in memory for a while, each under a key that nobody else can guess."""
 
 import secrets
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import cachetools
 
@@ -13,12 +13,10 @@ class _Sized(Protocol):
     def size(self) -> int: ...
 
 
-Item = TypeVar("Item", bound=_Sized)
-
 _SMALLEST_SIZE = 10_000
 
 
-class Store(Generic[Item]):
+class Store[Item: _Sized]:
     """`field` and `gone` say where the page tells the user of a missing item, and how."""
 
     def __init__(self, limits: Limits, field: str, gone: str) -> None:

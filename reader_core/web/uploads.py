@@ -9,7 +9,7 @@ import threading
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from command_line.errors import UserError
 from data_utils.facts import read_facts
@@ -17,8 +17,6 @@ from data_utils.questions import read_questions
 from data_utils.records import Fact, Question
 from reader_core.text.chunks import characters
 from reader_core.web.limits import Limits
-
-Row = TypeVar("Row", Question, Fact)
 
 _PACKED_SUFFIXES = (".zip", ".tar", ".tgz", ".gz")
 _LONGEST_NAME = 100
@@ -29,7 +27,7 @@ _NUMBERING_FLAG = re.compile(r"pass --answers_from=\d(?: or --answers_from=\d)?"
 NUMBERING_ADVICE = "choose how the answers are numbered"
 
 
-class Upload(NamedTuple, Generic[Row]):
+class Upload[Row: (Question, Fact)](NamedTuple):
     name: str
     rows: tuple[Row, ...]
     notes: list[str]
@@ -78,7 +76,7 @@ class _SavedFile(logging.Handler):
 
         return self._place.sub(place, _NUMBERING_FLAG.sub(NUMBERING_ADVICE, message))
 
-    def upload(
+    def upload[Row: (Question, Fact)](
         self,
         rows: Iterable[Row],
         length: Callable[[Row], int],

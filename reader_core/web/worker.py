@@ -4,13 +4,11 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from data_utils.records import Question
 from reader_core.inference.predictor import Prediction, Predictor
 from reader_core.web.limits import busy
-
-Result = TypeVar("Result")
 
 _TURN_SECONDS = 1.5
 _FEWEST_QUESTIONS = 4
@@ -24,11 +22,13 @@ class Worker:
         self._thread = ThreadPoolExecutor(1)
         self._room = asyncio.Semaphore(most_waiting)
 
-    async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def run[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         """For callers that are few by design."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
-    async def run_or_refuse(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def run_or_refuse[Result](
+        self, function: Callable[..., Result], *arguments: Any
+    ) -> Result:
         if self._room.locked():
             raise busy()
         async with self._room:
