@@ -20,6 +20,7 @@ _log = logging.getLogger(__name__)
 _CONFIG, _TOKENIZER, _WEIGHTS = "config.json", "spiece.model", "model*.safetensors"
 _FILES = [_CONFIG, _TOKENIZER, _WEIGHTS]
 _FILE_NAMES = f"{_CONFIG}, {_TOKENIZER} and model.safetensors"
+_LONGEST_WAIT_SECONDS = 3600
 
 
 class Architecture(NamedTuple):
@@ -124,8 +125,10 @@ def _missing_files(folder: Path) -> list[str]:
 
 
 def _from_hub(name: str) -> Path:
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import constants, errors, snapshot_download
 
+    # The hub's client overflows on a timeout of weeks, which is how an environment says "never".
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
     try:
         folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
         if not _missing_files(folder):

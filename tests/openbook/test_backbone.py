@@ -73,6 +73,7 @@ def test_it_is_downloaded_once_and_offline_the_error_says_what_to_do(backbone, t
         environment = {
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "HF_HOME": str(tmp_path),
+            "HF_HUB_ETAG_TIMEOUT": "2000000000",
         }
 
         def find(*names):

@@ -85,7 +85,8 @@ def test_merging_and_bfloat16_keep_the_scores(config):
     expected = scores_of(built(config), *EXAMPLES)
     np.testing.assert_allclose(scores_of(built(config, True), *EXAMPLES), expected, atol=1e-5)
     with executing(precision="bfloat16"):
-        np.testing.assert_allclose(scores_of(built(config, True), *EXAMPLES), expected, atol=0.1)
+        # A CPU that only emulates bfloat16 truncates products, which doubles their error.
+        np.testing.assert_allclose(scores_of(built(config, True), *EXAMPLES), expected, rtol=0.03)
 
 
 def test_only_the_adapters_learn_and_each_gets_a_gradient(config):
