@@ -3,9 +3,8 @@
 import re
 import sys
 
-from tqdm import tqdm
-
 from command_line.errors import UserError
+from command_line.progress import progress_bar
 from data_utils.archives import walk
 from data_utils.files import entry_text
 from data_utils.treebank import split_sentences, tokenize
@@ -28,7 +27,7 @@ def read_books(path: str) -> list[Book]:
     """The books in one file, or in the `.txt` files of a folder or an archive, by file name."""
     files = {
         entry.path: _parse(entry_text(entry))
-        for entry in tqdm(walk(path), "Reading", unit="file", delay=2)
+        for entry in progress_bar(walk(path), "Reading", unit="file")
         if entry.path == path or entry.path.lower().endswith((".txt", ".txt.gz"))
     }
     if not files:

@@ -6,10 +6,9 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
 from command_line.command import run_command, setting
 from command_line.errors import UserError
+from command_line.progress import progress_bar
 from data_utils.books import Book, read_books
 from data_utils.cache import atomic_path
 from data_utils.cloze import STORY_SENTENCES, ClassifiedBook, find_blanks, format_question
@@ -44,7 +43,7 @@ def main(settings: ClozeSettings) -> None:
     books = read_books(settings.books)
     pipeline_path(settings.spacy_pipeline)  # A missing pipeline is reported before the slow part.
 
-    classified = tqdm(_classify(books, settings.spacy_pipeline), "Finding blanks", delay=2)
+    classified = progress_bar(_classify(books, settings.spacy_pipeline), "Finding blanks")
     blanks = [blank for book in classified for blank in find_blanks(book, settings.word_class)]
     if not blanks:
         raise UserError(
@@ -55,7 +54,7 @@ def main(settings: ClozeSettings) -> None:
     generator = random.Random(settings.seed)
     chosen = generator.sample(blanks, min(settings.max_questions or len(blanks), len(blanks)))
     with atomic_path(output) as path, path.open("w", encoding="utf-8", newline="\n") as questions:
-        for blank in tqdm(chosen, "Writing", delay=2):
+        for blank in progress_bar(chosen, "Writing"):
             questions.write(format_question(blank, generator))
     logger.info("Wrote %d of %d possible questions to %s", len(chosen), len(blanks), output)
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from command_line.errors import UserError
+from command_line.progress import progress_bar
 from data_utils.cache import cache_dir, cache_key
 from data_utils.spacy_pipeline import load_tagger, pipeline_digest
 from data_utils.text_cache import open_text_cache
@@ -96,7 +96,7 @@ def _annotate_in_groups(
             f"spaCy takes at most {tagger.max_length:,}"
         )
     total = sum(map(len, texts))
-    with tqdm(desc="Tagging", total=total, unit="char", unit_scale=True, delay=2) as progress:
+    with progress_bar(title="Tagging", total=total, unit="char", unit_scale=True) as progress:
         for group in _cut(texts, _COMMIT_CHARACTERS):
             rows: dict[str, str] = {}
             # NumPy's threads gain little on these small products, and spin beside another job.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import pooch
 import requests
-from tqdm import tqdm
 
 from command_line.errors import UserError
+from command_line.progress import progress_bar
 from data_utils.archives import drain, reading
 from data_utils.cache import cache_key
 
@@ -79,7 +79,7 @@ def _append_rest(url: str, partial: Path) -> None:
         total = start + length if length else None
         with (
             partial.open("ab" if start else "wb") as file,
-            tqdm(initial=start, total=total, unit="B", unit_scale=True) as progress,
+            progress_bar(initial=start, total=total, unit="B", unit_scale=True) as progress,
         ):
             for chunk in response.iter_content(1 << 16):
                 progress.update(file.write(chunk))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -15,6 +16,9 @@ def start_tensorflow(threads: int = 0, parallel_ops: int = 2) -> None:
 
     Each op gets the threads divided by `parallel_ops`.
     """
+    if platform.machine() == "x86_64":
+        # TensorFlow leaves oneDNN off on a CPU with only AVX2, where it is faster all the same.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with _silenced_stderr():
         import tensorflow as tf
 

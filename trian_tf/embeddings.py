@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from reader_core.layers.base import Layer, register
+from reader_core.layers.execution import execution
 from reader_core.layers.ops import shape_of
 from trian_tf.featurizer import FIRST_WORD
 
@@ -31,7 +32,8 @@ class WordEmbedding(Layer):
         tuned = min(tuned_words, word_count - 1)
         self.tuned = self.add_weight((tuned, embedding_dim), _small_normal(), name="tuned_table")
         shape = (word_count - tuned, embedding_dim)
-        self.frozen = self.add_weight(shape, _small_normal(), trainable=False, name="frozen_table")
+        start = "zeros" if execution().loading else _small_normal()
+        self.frozen = self.add_weight(shape, start, trainable=False, name="frozen_table")
         self.built = True
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from command_line.command import parse_settings, run_command
 from command_line.errors import UserError
 from command_line.flagfiles import expand_flagfiles
+from command_line.progress import progress_bar
 from command_line.settings import inherit, setting
 from data_utils.records import Question
 from reader_core.api import functions
@@ -96,8 +95,8 @@ def predict(reader: Reader) -> None:
         answers = model.stream(questions, True, 1) if is_live else model.stream(questions, True)
 
         def watched() -> Answers:
-            hidden = True if is_live or sys.stdout.isatty() else None
-            for pair in tqdm(answers, unit="question", delay=5, leave=False, disable=hidden):
+            off = True if is_live or sys.stdout.isatty() else None
+            for pair in progress_bar(answers, unit="question", delay=5, leave=False, disable=off):
                 errors.append(pair[1].error)
                 yield pair
                 if is_live:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
+from command_line.progress import progress_bar
 from data_utils.records import Fact, Question
 from reader_core.explaining.evidence import Trace, UsedFact
 from reader_core.explaining.explanation import Explanation, FactEvidence
@@ -44,7 +44,7 @@ class Explainer:
         self, questions: list[Question], keep_errors: bool
     ) -> list[Explanation | Prediction]:
         results: list[Explanation | Prediction] = []
-        bar = tqdm(questions, "Explaining", unit="question", delay=2, leave=False, disable=None)
+        bar = progress_bar(questions, "Explaining", unit="question", leave=False, disable=None)
         with bar:
             for chunk in cut_questions(questions, _CHUNK_QUESTIONS):
                 results += self._explain(questions[chunk], chunk.start, keep_errors)

@@ -14,6 +14,8 @@ class Execution(NamedTuple):
     recurrence: str = "auto"
     one_question: bool = False
     """With so few rows an op's overhead outweighs its work, so XLA may compile loops."""
+    loading: bool = False
+    """A run's weights will replace the first ones, so a large table need not draw any."""
 
 
 _CURRENT = contextvars.ContextVar("execution", default=Execution())  # noqa: B039  (immutable)

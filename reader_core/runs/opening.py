@@ -52,7 +52,8 @@ def open_runs(
         if key not in shared:
             vocabulary, facts = open_tables(folder, config, options)
             shared[key] = vocabulary, facts, reader.featurizer_type()(config, vocabulary, facts)
-        with executing(precision=resolve_precision(options.precision or reader.precision)):
+        precision = resolve_precision(options.precision or reader.precision)
+        with executing(precision=precision, loading=True):
             model = reader.build_model(config, shared[key][0])
         weights = load_weights(folder.frozen_file, folder.best_file)
         assign_all(stored_weights(reader, model), weights, path)

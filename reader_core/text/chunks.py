@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tqdm import tqdm
-
+from command_line.progress import progress_bar
 from data_utils.records import Question
 
 TOKENS_PER_UNIT = 1500
@@ -43,7 +42,7 @@ def cut_questions(questions: Sequence[Question], most: int) -> Iterator[slice]:
 def chunks_by_length(questions: Sequence[Question], label: str) -> Iterator[list[Question]]:
     """Questions of like length, longest first, with those on one passage side by side."""
     ordered = sorted(questions, key=lambda question: (-len(question.passage), question.passage))
-    with tqdm(desc=label, total=len(ordered), unit="question", delay=2) as progress:
+    with progress_bar(title=label, total=len(ordered), unit="question") as progress:
         for chunk in cut_questions(ordered, _CHUNK_QUESTIONS):
             yield ordered[chunk]
             progress.update(chunk.stop - chunk.start)

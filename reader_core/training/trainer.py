@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
-from tqdm import tqdm
 
 from command_line.errors import UserError
+from command_line.progress import progress_bar
 from reader_core.config import TrainingConfig
 from reader_core.files import read_json, write_json
 from reader_core.reader import Reader
@@ -73,9 +73,7 @@ def _take_steps(run: Run, config: TrainingConfig, chief: bool) -> None:
         f"resuming at step {progress.step:,}" if progress.step else "starting",
     )
     batches = iter(splits["train_file"].for_training(config, progress.step))
-    bar = tqdm(
-        total=last_step, initial=progress.step, unit="step", mininterval=1, disable=not chief
-    )
+    bar = progress_bar(total=last_step, initial=progress.step, unit="step", disable=not chief)
     saved_at = time.monotonic()
     with bar, _deferred_signals() as signals:
         while not finished():
