@@ -137,7 +137,7 @@ def refusal(question: Question, name: str, error: str, keep_errors: bool) -> Pre
 
 
 def as_lists(arrays: Mapping[str, np.ndarray]) -> Outputs:
-    decode = np.frompyfunc(bytes.decode, 1, 1)
+    decode = np.vectorize(bytes.decode, otypes=[object])
     return {name: (decode(a) if a.dtype == object else a).tolist() for name, a in arrays.items()}
 
 
