@@ -15,6 +15,7 @@ from openbook_tf.model import build_model
 from openbook_tf.pretrained import load_backbone
 from openbook_tf.segments import END_ID, FIRST_CHOICE, PASSAGE, SHARED
 from reader_core.layers.execution import executing
+from reader_core.runtime import resolve_precision
 
 
 def example(passage, question, choices):
@@ -84,9 +85,10 @@ def test_the_order_of_choices_does_not_matter(config):
 def test_merging_and_bfloat16_keep_the_scores(config):
     expected = scores_of(built(config), *EXAMPLES)
     np.testing.assert_allclose(scores_of(built(config, True), *EXAMPLES), expected, atol=1e-5)
+    # A CPU that only emulates bfloat16 may truncate products, which doubles their error.
+    atol = 0.1 if resolve_precision("auto") == "bfloat16" else 0.2
     with executing(precision="bfloat16"):
-        # A CPU that only emulates bfloat16 truncates products, which doubles their error.
-        np.testing.assert_allclose(scores_of(built(config, True), *EXAMPLES), expected, rtol=0.03)
+        np.testing.assert_allclose(scores_of(built(config, True), *EXAMPLES), expected, atol=atol)
 
 
 def test_only_the_adapters_learn_and_each_gets_a_gradient(config):
